@@ -1,0 +1,241 @@
+"""The chain that users hold, and the call that loads it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..bootstrap import Bootstrap
+from ..errors import Refusal
+from ..loaders import read_run, run_from_arrays
+from ..priors import as_distribution
+from ..run import Kind, Parameter, Run
+from ..types import Array
+from .prior_check import settle_prior
+from .rows import Rows, Segment
+from .selection import Part, select
+from .summary import summarise
+
+
+class Chain:
+    """A run's posterior samples, without burn-in, together with its prior.
+
+    Make one with `load` or `Chain.from_arrays`. Columns are read when first used:
+    ``chain["w"]`` gives one, to be weighted by `weights`.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        *,
+        priors: Mapping[str, Any] | None = None,
+        cuts: Iterable[str] | str | None = None,
+        burn_in: float | None = None,
+        **reading: Any,
+    ) -> None:
+        cuts = [cuts] if isinstance(cuts, str) else list(cuts or ())
+        self.run = run
+        self.rows = Rows(run, select(run, burn_in))
+        self.prior, prior_notes = settle_prior(self.rows, priors or {}, cuts)
+        self.notes = (*run.notes, *self.rows.selection.notes, *prior_notes)
+        self.cache: dict[Any, Any] = {}  # fits, for later tests to reuse
+        self._stated = {"priors": dict(priors or {}), "cuts": cuts, "burn_in": burn_in, **reading}
+
+    @classmethod
+    def from_arrays(
+        cls,
+        samples: Any,
+        names: Sequence[str] | None = None,
+        *,
+        weights: Any = None,
+        log_posterior: Any = None,
+        priors: Mapping[str, Any] | None = None,
+        cuts: Iterable[str] | str | None = None,
+        burn_in: float | None = None,
+        labels: Any = None,
+        derived: Sequence[str] = (),
+        kind: Kind | None = None,
+    ) -> "Chain":
+        """A chain from samples in memory.
+
+        Parameters
+        ----------
+        samples
+            A (row, parameter) array in the order sampled, or a list with one per chain. A
+            (step, walker, parameter) array is an ensemble.
+        names
+            One per parameter.
+        weights, log_posterior
+            One value per row, laid out like `samples`. The log-posterior is ln(L × prior) up to
+            a constant, and makes the answer far more precise.
+        priors, cuts, burn_in
+            As for `load`.
+        labels
+            LaTeX for figures, one per parameter.
+        derived
+            The names that were computed from the others, not sampled.
+        kind
+            "independent" or "nested" for rows that are not a Markov chain.
+        """
+        run = run_from_arrays(
+            samples,
+            names=names,
+            weights=weights,
+            log_posterior=log_posterior,
+            labels=labels,
+            derived=derived,
+            kind=kind,
+        )
+        return cls(run, priors=priors, cuts=cuts, burn_in=burn_in)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every parameter, derived ones included."""
+        return tuple(parameter.name for parameter in self.run.parameters)
+
+    @property
+    def sampled(self) -> tuple[str, ...]:
+        """The parameters that the sampler varied."""
+        return tuple(parameter.name for parameter in self.run.parameters if not parameter.derived)
+
+    @property
+    def weights(self) -> Array:
+        """One per kept row; they sum to one."""
+        return self.rows.weights
+
+    @cached_property
+    def log_posterior(self) -> Array | None:
+        """ln(L × prior) + constant at each row, or None. Priors that are unknown count as flat."""
+        level = self.rows.level
+        if level is None or self.run.log_posterior:
+            return level
+        known = self.columns(name for name in self.sampled if name in self.prior.marginals)
+        return level + sum(self.prior.marginals[name].logpdf(x) for name, x in known.items())
+
+    @property
+    def bootstrap(self) -> Bootstrap:
+        return self.rows.bootstrap
+
+    @property
+    def segments(self) -> tuple[Segment, ...]:
+        """Each chain's name, burn-in and place among the rows."""
+        return self.rows.segments
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What `load` was told, ready for JSON."""
+        priors = {name: str(as_distribution(p)) for name, p in self._stated["priors"].items()}
+        stated = self._stated | {"priors": priors}
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in stated.items()}
+        return {key: value for key, value in plain.items() if value not in (None, {}, [])}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns([name])[name]
+
+    def columns(self, names: Iterable[str]) -> dict[str, Array]:
+        """Several columns, read in one pass."""
+        return self.rows.columns(names)
+
+    def resolve(self, name: str) -> str:
+        """The full name of the parameter that `name` stands for."""
+        return self.rows.resolve(name)
+
+    def parameter(self, name: str) -> Parameter:
+        return self.rows.parameter(name)
+
+    def only(self, index: int) -> "Chain":
+        """One of the run's chains on its own."""
+        return self._with([self.rows.parts[index]])
+
+    def head(self, fraction: float) -> "Chain":
+        """The first part of every chain, as if the run had stopped early."""
+        parts = self.rows.parts
+        return self._with([p.where(slice(max(round(fraction * len(p.index)), 1))) for p in parts])
+
+    def _with(self, parts: Sequence[Part]) -> "Chain":
+        chain = copy(self)
+        chain.rows = Rows(self.run, replace(self.rows.selection, parts=tuple(parts)))
+        chain.cache = {}
+        vars(chain).pop("log_posterior", None)
+        return chain
+
+    def info(self) -> dict[str, Any]:
+        """What was understood of the run, ready for JSON."""
+        return summarise(self.rows, self.prior, self.notes)
+
+    def to_getdist(self) -> Any:
+        """The kept rows as GetDist `MCSamples`, with labels and ranges."""
+        from .export import to_mcsamples
+
+        return to_mcsamples(self.rows, self.prior, self.log_posterior)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": {}}
+
+    def __repr__(self) -> str:
+        return (
+            f"<Chain {self.run.source}: {self.run.format}, {len(self)} rows in "
+            f"{len(self.segments)} chain(s), {len(self.sampled)} sampled parameters>"
+        )
+
+
+def load(
+    source: Any,
+    *,
+    names: Sequence[str] | None = None,
+    priors: Mapping[str, Any] | None = None,
+    cuts: Iterable[str] | str | None = None,
+    burn_in: float | None = None,
+    weights: str | None = None,
+    log_posterior: str | None = None,
+    group: str | None = None,
+) -> Chain:
+    """Read a sampler's output, whatever its format.
+
+    Parameters
+    ----------
+    source
+        A run's root, any of its files or its folder, or a sampler's own object.
+    names
+        The parameters' names, where the files have none.
+    priors
+        The priors that the run used, where its files do not say: by name, a ``(low, high)``
+        pair, a frozen SciPy distribution or text such as ``"normal(1, 0.0025)"``.
+    cuts
+        Joint limits that the run used, such as ``"w + wa < 0"``. Like `priors`, they describe
+        the run and never reweight it.
+    burn_in
+        A fraction of each chain, or a number of rows (of steps, for an ensemble). By default
+        it is found for each chain.
+    weights, log_posterior
+        The names of these columns in a plain table.
+    group
+        The HDF5 group, in a file that holds several runs.
+
+    Raises
+    ------
+    Refusal
+        If the source cannot be read unambiguously, or contradicts what is stated.
+    """
+    given = {"names": names, "weights": weights, "log_posterior": log_posterior, "group": group}
+    reading: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    if isinstance(source, Chain):
+        if reading:
+            raise Refusal(f"This chain is already loaded: give {', '.join(reading)} to load().")
+        if not priors and not cuts and burn_in is None:
+            return source
+        stated = dict(source._stated)
+        stated["priors"] = {**stated["priors"], **(priors or {})}
+        stated["cuts"] = [*stated["cuts"], *([cuts] if isinstance(cuts, str) else cuts or ())]
+        stated["burn_in"] = stated["burn_in"] if burn_in is None else burn_in
+        return Chain(source.run, **stated)
+    run = read_run(source, **reading)
+    recorded = {key: value for key, value in reading.items() if isinstance(value, str)}
+    listed = {} if names is None or isinstance(names, str) else {"names": list(map(str, names))}
+    return Chain(run, priors=priors, cuts=cuts, burn_in=burn_in, **recorded, **listed)

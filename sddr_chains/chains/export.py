@@ -1,0 +1,37 @@
+"""Handing kept rows back to GetDist."""
+
+import math
+from typing import Any
+
+import numpy as np
+from getdist import MCSamples
+
+from ..priors import Prior
+from ..types import Array
+from .rows import Rows
+
+
+def to_mcsamples(rows: Rows, prior: Prior, log_posterior: Array | None) -> MCSamples:
+    """The rows as `MCSamples`, chains kept apart. Columns that hold a NaN are left out."""
+    columns = rows.at([parameter.name for parameter in rows.run.parameters], np.arange(len(rows)))
+    parameters = [p for p in rows.run.parameters if np.isfinite(columns[p.name]).all()]
+    ranges = {}
+    for parameter in parameters:
+        limits = prior.marginals.get(parameter.name, parameter)
+        ends: list[Any] = [x if math.isfinite(x) else None for x in (limits.low, limits.high)]
+        ranges[parameter.name] = [*ends, True] if parameter.periodic else ends
+
+    def by_chain(values: Array) -> Any:
+        chains = [values[segment.slice].copy() for segment in rows.segments]
+        return chains if len(chains) > 1 else chains[0]
+
+    return MCSamples(
+        samples=by_chain(np.column_stack([columns[p.name] for p in parameters])),
+        weights=by_chain(np.concatenate([part.weights for part in rows.parts])),
+        loglikes=None if log_posterior is None else by_chain(-log_posterior),
+        names=[p.name + "*" * p.derived for p in parameters],
+        labels=[p.label or p.name.replace("_", r"\_") for p in parameters],
+        ranges=ranges,
+        sampler="mcmc" if rows.run.kind in ("series", "ensemble") else "nested",
+        ignore_rows=0,
+    )

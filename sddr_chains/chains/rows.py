@@ -1,0 +1,131 @@
+"""The kept rows of a run, joined across its chains and read on demand."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..bootstrap import Blocks, Bootstrap, Independent, Scheme, Threads
+from ..errors import Refusal
+from ..run import Parameter, Run, Sum
+from ..types import Array
+from .names import resolve
+from .selection import Part, Selection
+
+SKETCH_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One chain's place among the joined rows."""
+
+    name: str
+    removed: int  # rows of burn-in
+    kept: int
+    slice: slice
+
+
+class Rows:
+    """Columns, weights and resampling scheme of a run's kept rows."""
+
+    def __init__(self, run: Run, selection: Selection) -> None:
+        self.run, self.selection, self.parts = run, selection, selection.parts
+        self._parameters = {parameter.name: parameter for parameter in run.parameters}
+        self._columns: dict[str, Array] = {}
+        weights = np.concatenate([part.weights for part in self.parts])
+        self.weights = _read_only(weights / weights.sum())
+        ends = np.cumsum([len(part.index) for part in self.parts]).tolist()
+        self.segments = tuple(
+            Segment(part.store.table.name, part.burn_in, end - start, slice(start, end))
+            for part, start, end in zip(self.parts, [0, *ends], ends, strict=False)
+        )
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def resolve(self, name: str) -> str:
+        """The full name of the parameter that `name` stands for."""
+        return resolve(name, list(self._parameters))
+
+    def parameter(self, name: str) -> Parameter:
+        return self._parameters[self.resolve(name)]
+
+    def columns(self, names: Iterable[str]) -> dict[str, Array]:
+        """Whole columns in physical units. Refuses any that holds a NaN."""
+        full = {name: self.resolve(name) for name in names}
+        missing = [name for name in full.values() if name not in self._columns]
+        for part in self.parts:
+            part.store.fetch(self._parameters[name].column for name in missing)
+        for name, values in self.at(missing, np.arange(len(self))).items():
+            if not (finite := np.isfinite(values)).all():
+                row = int(finite.argmin())
+                what = "NaN" if np.isnan(values[row]) else "infinite"
+                raise Refusal(f"{name} is {what} at {self.locate(row)}. Mend or remove that row.")
+            self._columns[name] = _read_only(values)
+        return {name: self._columns[full[name]] for name in full}
+
+    def at(self, names: Sequence[str], rows: Array) -> dict[str, Array]:
+        """Columns at some of the joined rows (increasing indices), unchecked."""
+        parameters = [self.parameter(name) for name in names]
+        values = self._read([parameter.column for parameter in parameters], rows)
+        return {
+            name: column * parameter.scale
+            for name, parameter, column in zip(names, parameters, values.T, strict=True)
+        }
+
+    @cached_property
+    def sketch_rows(self) -> Array:
+        """A few thousand evenly spaced rows, which are cheap to read from any file."""
+        stride = len(self) // SKETCH_ROWS + 1
+        return np.concatenate([np.arange(s.slice.start, s.slice.stop, stride) for s in self.segments])
+
+    def sketch(self, names: Iterable[str]) -> dict[str, Array]:
+        return self.at(list(names), self.sketch_rows)
+
+    def sketch_sum(self, terms: Sum) -> Array:
+        return self._read(list(terms), self.sketch_rows) @ list(terms.values())
+
+    def locate(self, row: int) -> str:
+        """Where a user finds one of the joined rows."""
+        part, segment = next(
+            pair for pair in zip(self.parts, self.segments, strict=True) if row < pair[1].slice.stop
+        )
+        return part.store.table.locate(int(part.index[row - segment.slice.start]))
+
+    @cached_property
+    def level(self) -> Array | None:
+        """The stored log-posterior or, where the run has none, its log-likelihood."""
+        levels = [part.level for part in self.parts if part.level is not None]
+        return _read_only(np.concatenate(levels)) if levels else None
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        pairs = zip(self.segments, self.parts, strict=True)
+        return Bootstrap(self.weights, tuple((s.slice, self._scheme(part)) for s, part in pairs))
+
+    def _scheme(self, part: Part) -> Scheme:
+        run = self.run
+        if run.kind in ("series", "ensemble"):
+            step, walker = np.divmod(part.index, run.walkers)
+            return Blocks(np.cumsum(np.diff(step, prepend=step[0]) > 0), walker)
+        if run.kind == "nested" and run.log_likelihood:
+            death = part.store.total(run.log_likelihood, part.index)
+            if np.isfinite(death).all():
+                birth = part.store.total(run.birth, part.index) if run.birth else None
+                return Threads(part.weights, death, birth)
+        return Independent()
+
+    def _read(self, columns: Sequence[int], rows: Array) -> Array:
+        pieces = np.split(rows, np.searchsorted(rows, [s.slice.stop for s in self.segments[:-1]]))
+        return np.vstack(
+            [
+                part.store.read(columns, part.index[piece - segment.slice.start])
+                for part, segment, piece in zip(self.parts, self.segments, pieces, strict=True)
+            ]
+        )
+
+
+def _read_only(values: Array) -> Array:
+    values.flags.writeable = False
+    return values
