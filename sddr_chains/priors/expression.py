@@ -1,0 +1,100 @@
+"""Formulas from users and their files: parsed, never run."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import Refusal
+from ..types import Array, Columns
+from . import syntax
+from .compiler import Formula, compile_tree, compute, constant, variables
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A function of named parameters. Make one with `parse`."""
+
+    text: str
+    names: tuple[str, ...]
+    is_condition: bool  # true or false, rather than a number
+    formula: Formula = field(compare=False, repr=False)
+
+    @classmethod
+    def parse(cls, text: str) -> "Expression":
+        """Read arithmetic, comparisons, conditionals and elementary functions, or a lambda of them.
+
+        CosmoSIS's ``section--name`` is one name; put other unusual names in backticks.
+
+        Raises
+        ------
+        Refusal
+            If the text is not understood, is over 10,000 characters long or nests over 100 deep.
+        """
+        tree = syntax.read(text)
+        return cls.from_tree(_body(tree) if isinstance(tree, ast.Lambda) else tree)
+
+    @classmethod
+    def from_tree(cls, tree: ast.expr) -> "Expression":
+        formula = compile_tree(tree)
+        condition = is_condition(tree)
+        return cls(syntax.write(tree), variables(formula), condition, formula)
+
+    def evaluate(self, columns: Columns) -> Array:
+        """The value on each row: booleans for a condition, and NaN where it is undefined."""
+        with np.errstate(all="ignore"):
+            value = compute(self.formula, columns)
+        if not self.names and columns:
+            value = np.full(np.shape(next(iter(columns.values()))), value)
+        return value != 0 if self.is_condition else value
+
+    def renamed(self, mapping: Mapping[str, "str | float | Expression"]) -> "Expression":
+        """The same with some names replaced by other names, numbers or expressions."""
+
+        def replace(name: str) -> ast.expr:
+            new = mapping.get(name, name)
+            if isinstance(new, str):
+                return ast.Name(new)
+            return syntax.read(new.text if isinstance(new, Expression) else repr(float(new)))
+
+        if mapping.keys().isdisjoint(self.names):
+            return self
+        # Through text again, so that the limits hold for the result too.
+        return self.parse(syntax.write(syntax.rewrite(syntax.read(self.text), replace)))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def is_condition(node: ast.AST) -> bool:
+    match node:
+        case ast.Compare() | ast.UnaryOp(op=ast.Not() | ast.Invert()):
+            return True
+        case ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
+            return True
+        case ast.BoolOp(values=values):
+            return all(map(is_condition, values))
+        case ast.Call(func=function):
+            name = syntax.dotted(function).rpartition(".")[2]
+            return name.startswith(("logical_", "less", "greater")) or name in ("all", "any")
+    return False
+
+
+def arguments(function: ast.Lambda) -> tuple[str, ...]:
+    return tuple(argument.arg for argument in function.args.args)
+
+
+def _body(function: ast.Lambda) -> ast.expr:
+    """A lambda's body, with its default arguments filled in."""
+    names = arguments(function)
+    defaults = dict(zip(reversed(names), reversed(function.args.defaults), strict=False))
+
+    def replace(name: str) -> ast.expr:
+        if name not in (*names, "inf"):
+            raise Refusal(
+                f"The lambda uses {syntax.shown(name)}, which is not among its arguments."
+            )
+        return syntax.read(repr(constant(defaults[name]))) if name in defaults else ast.Name(name)
+
+    return syntax.rewrite(function.body, replace)
