@@ -1,8 +1,19 @@
 """The answer to one test."""
 
+import json
+import math
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from statistics import NormalDist
+from typing import Any, Literal, Self
+
+from . import jeffreys, markup
+from .errors import Refusal
+from .frozen import freeze, jsonable
+
+FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -14,20 +25,264 @@ class Figure:
     error: float
     bound: Literal["upper", "lower"] | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "value", float(self.value))
+        object.__setattr__(self, "error", float(self.error))
 
-@dataclass(frozen=True)
+    def interval(self, confidence_level: float = 0.95) -> tuple[float, float]:
+        """A central interval for an estimate, and a one-sided one for a bound."""
+        if not 0 < confidence_level < 1:
+            raise Refusal(
+                f"The confidence level is {confidence_level}; give a fraction, such as 0.95."
+            )
+        below = confidence_level if self.bound else (1 + confidence_level) / 2
+        reach = NormalDist().inv_cdf(below) * self.error
+        return (
+            -math.inf if self.bound == "upper" else self.value - reach,
+            math.inf if self.bound == "lower" else self.value + reach,
+        )
+
+    @property
+    def central(self) -> float:
+        """The estimate, or a bound's 95% limit."""
+        if self.bound is None:
+            return self.value
+        return self.interval()[self.bound == "upper"]
+
+    def __str__(self) -> str:
+        """With the digits that the error supports; a limit is rounded outwards."""
+        if self.bound == "upper":
+            return f"< {markup.round_to_tenth(self.central, math.ceil)}"
+        if self.bound == "lower":
+            return f"> {markup.round_to_tenth(self.central, math.floor)}"
+        places = markup.decimals(self.error)
+        return f"{self.value:+z.{places}f} ± {self.error:.{places}f}"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """A Bayes factor of a base model M0 against the extended model M1."""
+    """A Bayes factor of a base model M0 against the extended model M1.
 
-    figure: Figure  # the answer: gives ln_b01, ln_b10, error, interval(), status and method
-    point: Mapping[str, float]  # tested quantities by full name; empty for a region test
-    hypothesis: str  # M0 as text, such as "w = -1, wa = 0" or "mnu > 0.1"
-    ln_prior: float  # ln of M1's prior density at the point; for a region, ln prior odds
-    prior: tuple[str, ...]  # the prior used, one line per distribution or cut
-    labels: Mapping[str, str] = field(default_factory=dict)  # LaTeX, by tested name
-    alternatives: tuple[Figure, ...] = ()  # shown beside it: each estimator, other conventions
-    information: Mapping[str, float] = field(default_factory=dict)  # KL in nats, by tested name
+    Positive `ln_b01` favours the base model. A result cannot be changed, prints as a short
+    report, and goes to JSON and back.
+
+    Attributes
+    ----------
+    figure : Figure
+        The answer, which `ln_b01`, `error`, `interval`, `status` and `method` describe.
+    point : mapping
+        The tested values by full name; empty for a region test.
+    hypothesis : str
+        M0 as text, such as "w = -1, wa = 0" or "mnu > 0.1".
+    ln_prior : float
+        ln of M1's prior density at the point; for a region, ln of its prior odds.
+    prior : tuple of str
+        The prior used, one line per distribution or cut.
+    labels : mapping
+        LaTeX labels by tested name.
+    alternatives : tuple of Figure
+        ln B01 by each estimator and under other conventions.
+    information : mapping
+        How far the data moved each tested quantity: the Kullback-Leibler divergence in nats.
+    unconstrained : bool
+        Whether the data left the tested quantities as the prior had them.
+    prior_odds : float
+        P(M0) / P(M1) before the data.
+    notes : tuple of str
+        What was done or noticed along the way.
+    provenance : mapping
+        The files, options and versions that repeat the call.
+    """
+
+    figure: Figure
+    point: Mapping[str, float]
+    hypothesis: str
+    ln_prior: float
+    prior: tuple[str, ...]
+    labels: Mapping[str, str] = field(default_factory=dict)
+    alternatives: tuple[Figure, ...] = ()
+    information: Mapping[str, float] = field(default_factory=dict)
     unconstrained: bool = False
-    prior_odds: float = 1.0  # P(M0) / P(M1)
+    prior_odds: float = 1.0
     notes: tuple[str, ...] = ()
-    provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON-ready; repeats the call
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            object.__setattr__(self, item.name, freeze(getattr(self, item.name)))
+        if not 0 < self.prior_odds < math.inf:
+            raise Refusal(
+                f"The prior odds are {self.prior_odds}. Give P(M0) / P(M1), a positive number, "
+                "with --prior-odds (Python: prior_odds=)."
+            )
+
+    @property
+    def status(self) -> Literal["estimate", "bound"]:
+        """Whether this is an "estimate" or only a "bound"."""
+        return "bound" if self.figure.bound else "estimate"
+
+    @property
+    def method(self) -> str:
+        """The estimator that gave the number."""
+        return self.figure.method
+
+    @property
+    def ln_b01(self) -> float:
+        """ln of the base model's evidence over the extended model's; NaN for a bound."""
+        return math.nan if self.figure.bound else self.figure.value
+
+    @property
+    def ln_b10(self) -> float:
+        """The opposite sign convention: positive favours the extended model."""
+        return -self.ln_b01
+
+    @property
+    def error(self) -> float:
+        """The standard error of `ln_b01`; NaN for a bound."""
+        return math.nan if self.figure.bound else self.figure.error
+
+    @property
+    def ln_odds(self) -> float:
+        """ln of the posterior odds of the base model, given `prior_odds`; NaN for a bound."""
+        return self.ln_b01 + math.log(self.prior_odds)
+
+    def interval(self, confidence_level: float = 0.95) -> tuple[float, float]:
+        """The confidence interval of `ln_b01`. One end is infinite for a bound."""
+        return self.figure.interval(confidence_level)
+
+    @property
+    def favours(self) -> Literal["base", "extended", "neither"]:
+        """The model that the data favour: "neither" if the 95% interval holds zero."""
+        low, high = self.interval()
+        return "base" if low > 0 else "extended" if high < 0 else "neither"
+
+    @property
+    def strength(self) -> str:
+        """The grade on the Jeffreys scale, such as "weak" or "at least moderate"."""
+        grade = jeffreys.grade(self.figure.central)
+        if self.status == "estimate":
+            return grade
+        if self.favours == "neither" or grade == "inconclusive":
+            return "undetermined"
+        return grade if grade == "strong" else f"at least {grade}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict-JSON data, in which None stands for NaN or infinity."""
+        derived = ("ln_b01", "ln_b10", "error", "status", "method", "favours", "strength")
+        return jsonable(
+            {"format_version": FORMAT_VERSION}
+            | {name: getattr(self, name) for name in derived}
+            | {"interval": self.interval()}
+            | asdict(self)
+        )
+
+    def to_json(self) -> str:
+        """The JSON text that `sddr ratio --json` prints."""
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result as JSON."""
+        Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
+
+    @classmethod
+    def from_dict(cls, saved: Any) -> Self:
+        """Rebuild a result from what `to_dict` gave."""
+        check_version(saved)
+        try:
+            values = {item.name: saved[item.name] for item in fields(cls)}
+            values["figure"] = _figure(values["figure"])
+            values["alternatives"] = [_figure(item) for item in values["alternatives"]]
+            values["ln_prior"] = _number(values["ln_prior"])
+            for name in ("point", "information"):
+                values[name] = {key: _number(item) for key, item in values[name].items()}
+            return cls(**values)
+        except (AttributeError, KeyError, TypeError, ValueError) as fault:
+            raise Refusal(f"This is not a whole saved result ({fault!r}).") from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a result that `save` or `sddr ratio --json` wrote."""
+        return cls.from_dict(read_json(path))
+
+    def __eq__(self, other: object) -> bool:
+        # Through the saved form, so that a NaN equals itself after pickling or loading.
+        return isinstance(other, Result) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.hypothesis, str(self.figure)))
+
+    def __repr__(self) -> str:
+        return markup.text_fields(self._report())
+
+    def _repr_html_(self) -> str:
+        return markup.html_fields(self._report())
+
+    def _report(self) -> markup.Fields:
+        moved = [f"{name} by {nats:z.2f} nats" for name, nats in self.information.items()]
+        return [
+            ("Base model", [self.hypothesis]),
+            ("ln B01", [f"{self.figure} ({self._range()})"]),
+            ("Verdict", [self._verdict()]),
+            ("Odds", [self._odds()]),
+            ("Prior", self.prior),
+            ("Data moved", [", ".join(moved)] if moved else []),
+            ("Method", [self.method]),
+            ("Compare", [f"{other.method}: {other}" for other in self.alternatives]),
+            ("Notes", self.notes),
+        ]
+
+    def _range(self) -> str:
+        if self.figure.bound:
+            return "a 95% bound, not an estimate"
+        low, high = (f"{end:+z.{markup.decimals(self.error)}f}" for end in self.interval())
+        return f"95%: {low} to {high}"
+
+    def _model(self, base: bool) -> str:
+        if base:
+            return "the base model"
+        return "the extended model" if self.point else "the alternative"
+
+    def _verdict(self) -> str:
+        side = "neither model" if self.favours == "neither" else self._model(self.favours == "base")
+        verdict = f"favours {side}; {self.strength} on the {jeffreys.SCALE}"
+        if self.unconstrained:
+            return f"unconstrained: the data leave the prior as it was; {verdict}"
+        return verdict
+
+    def _odds(self) -> str:
+        ln_odds = self.figure.central + math.log(self.prior_odds)
+        base = ln_odds >= 0
+        limit = ""
+        if self.figure.bound:
+            limit = "at least " if base == (self.figure.bound == "lower") else "at most "
+        given = "equal model priors"
+        if self.prior_odds != 1:
+            given = f"prior odds of {self.prior_odds:g} : 1 for the base model"
+        return f"{limit}{markup.exponential(abs(ln_odds))} : 1 for {self._model(base)}, at {given}"
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """The contents of a file of saved results."""
+    try:
+        return json.loads(Path(path).read_bytes())
+    except (OSError, ValueError, RecursionError) as fault:
+        raise Refusal(f"Cannot read saved results from {path}: {fault}") from None
+
+
+def check_version(saved: Any) -> None:
+    """Refuse data that is not in a format that this release can read."""
+    if not isinstance(saved, Mapping) or "format_version" not in saved:
+        raise Refusal("This JSON has no format_version, so it is not a saved sddr result.")
+    if saved["format_version"] != FORMAT_VERSION:
+        raise Refusal(
+            f"These results are in format {saved['format_version']}, and this release reads "
+            f"format {FORMAT_VERSION}. Upgrade sddr_chains."
+        )
+
+
+def _number(saved: Any) -> float:
+    return math.nan if saved is None else float(saved)
+
+
+def _figure(saved: Mapping[str, Any]) -> Figure:
+    return Figure(saved["method"], _number(saved["value"]), _number(saved["error"]), saved["bound"])

@@ -1,0 +1,16 @@
+"""A small Cobaya run of the w0-wa model, for the demo, the docs and the notebooks.
+
+Four Metropolis chains, started at ΛCDM and thinned to every tenth step, with burn-in left in.
+The priors are DESI's: w in [−3, 1], wa in [−3, 2] and w + wa < 0.
+"""
+
+from pathlib import Path
+
+ROOT = Path(__file__).with_name("bao_sn_w0wa")
+LCDM = {"w": -1.0, "wa": 0.0}
+CREDIT = (
+    "DESI DR2 BAO (DESI Collaboration, arXiv:2503.14738) and Union3 supernovae "
+    "(Rubin et al., arXiv:2311.12098)"
+)
+QUADRATURE = -0.488
+"""ln B01 from integrating the same likelihood directly, converged to 0.001."""
