@@ -163,7 +163,7 @@ def loguniform(low: float, high: float) -> Distribution:
     """Flat in ln x between two positive limits."""
     if not 0 < low < high < math.inf:
         raise Refusal(
-            f"loguniform({low:g}, {high:g}) needs positive, finite limits, with the lower one first."
+            f"loguniform({low:g}, {high:g}) needs positive, finite limits, the lower one first."
         )
     return LogUniform(float(low), float(high))
 
