@@ -1,7 +1,7 @@
 """The kept rows of a run, joined across its chains and read on demand."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -99,6 +99,20 @@ class Rows:
         levels = [part.level for part in self.parts if part.level is not None]
         return _read_only(np.concatenate(levels)) if levels else None
 
+    @property
+    def steps_and_walkers(self) -> tuple[Array, Array]:
+        """Each row's step within its chain, counting kept ones only, and its walker."""
+        blocks = [self._blocks(part) for part in self.parts]
+        return np.concatenate([b.step for b in blocks]), np.concatenate([b.walker for b in blocks])
+
+    def thinned(self, most: int) -> "Rows":
+        """At most about `most` rows of a Markov chain, at evenly spaced steps."""
+        stride = -(-len(self) // most)
+        if stride == 1 or self.run.kind not in ("series", "ensemble"):
+            return self
+        parts = tuple(part.where(self._blocks(part).step % stride == 0) for part in self.parts)
+        return Rows(self.run, replace(self.selection, parts=parts))
+
     @cached_property
     def bootstrap(self) -> Bootstrap:
         pairs = zip(self.segments, self.parts, strict=True)
@@ -107,14 +121,17 @@ class Rows:
     def _scheme(self, part: Part) -> Scheme:
         run = self.run
         if run.kind in ("series", "ensemble"):
-            step, walker = np.divmod(part.index, run.walkers)
-            return Blocks(np.cumsum(np.diff(step, prepend=step[0]) > 0), walker)
+            return self._blocks(part)
         if run.kind == "nested" and run.log_likelihood:
             death = part.store.total(run.log_likelihood, part.index)
             if np.isfinite(death).all():
                 birth = part.store.total(run.birth, part.index) if run.birth else None
                 return Threads(part.weights, death, birth)
         return Independent()
+
+    def _blocks(self, part: Part) -> Blocks:
+        step, walker = np.divmod(part.index, self.run.walkers)
+        return Blocks(np.cumsum(np.diff(step, prepend=step[0]) > 0), walker)
 
     def _read(self, columns: Sequence[int], rows: Array) -> Array:
         pieces = np.split(rows, np.searchsorted(rows, [s.slice.stop for s in self.segments[:-1]]))

@@ -1,0 +1,65 @@
+"""Kernel estimates, corrected at the boundary: GetDist's own wherever it applies."""
+
+import contextlib
+import io
+
+import numpy as np
+
+from ..types import Array
+from .frame import Frame
+from .sample import Sample
+
+
+def ln_density(frame: Frame, point: Array, n_eff: float) -> float:
+    sample, centre = frame.sample, frame.whiten(point)
+    width = n_eff ** (-1 / (4 + len(point)))
+    if len(point) <= 2 and not _near_cut(frame, centre, 2 * width):
+        density = _getdist(sample, point)
+        if density > 0:  # GetDist's grid ends before the last samples do
+            return float(np.log(density))
+    # Two widths, combined so that their leading biases cancel (Terrell and Scott 1980).
+    narrow, wide = (_renormalised(frame, centre, h) for h in (width, 2**0.5 * width))
+    return float(2 * narrow - wide + frame.ln_jacobian(point))
+
+
+def _near_cut(frame: Frame, centre: Array, radius: float) -> bool:
+    """Whether a joint cut, which GetDist cannot know of, passes within `radius`."""
+    steps = np.vstack([np.eye(len(centre)), -np.eye(len(centre))])
+    probes = np.clip(frame.colour(centre + radius * steps), frame.sample.low, frame.sample.high)
+    return not frame.sample.contains(probes).all()
+
+
+def _getdist(sample: Sample, point: Array) -> float:
+    from getdist import MCSamples
+
+    chain, names = sample.chain, [f"p{j}" for j in range(len(point))]
+    scale = sum(part.weights.sum() for part in chain.rows.parts)  # back to multiplicities
+    ranges = {
+        name: [end if np.isfinite(end) else None for end in ends]
+        for name, *ends in zip(names, sample.low, sample.high, strict=True)
+    }
+    with contextlib.redirect_stdout(io.StringIO()):  # it reports on burn-in there
+        samples = MCSamples(
+            samples=sample.x.copy(),
+            weights=sample.weights * scale,
+            names=names,
+            ranges=ranges,
+            sampler="mcmc" if chain.run.kind in ("series", "ensemble") else "nested",
+        )
+        density = samples.get1DDensity(*names) if len(names) == 1 else samples.get2DDensity(*names)
+    density.normalize()
+    low, high = np.reshape(density.bounds(), (-1, 2)).T
+    slack = 1e-9 * (high - low)
+    if np.any((point < low - slack) | (point > high + slack)):
+        return 0.0
+    return float(np.squeeze(density.Prob(*np.clip(point, low, high))))
+
+
+def _renormalised(frame: Frame, centre: Array, width: float) -> float:
+    """ln of a Gaussian kernel's sum over the samples, over its integral within the support."""
+    nodes, volume = frame.nodes(centre - 4 * width, centre + 4 * width, 50_000, around=centre)
+    held, whole = (
+        weights @ np.exp(-0.5 * ((z - centre) ** 2).sum(axis=1) / width**2)
+        for z, weights in ((frame.z, frame.sample.weights), (nodes, volume))
+    )
+    return float(np.log(held / whole))

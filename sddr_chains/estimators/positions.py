@@ -1,0 +1,71 @@
+"""Answers from where the samples lie, without the log-posterior."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..chains import Chain
+from ..chains.convergence import judge
+from ..types import Array
+from . import reach
+from .base import Estimate, Question, Reweighting
+from .frame import Frame
+from .sample import Sample, factor
+from .smooth import Smooth
+
+LARGEST_ERROR = 1.0  # beyond this an estimate is no longer normal, and a bound is given
+
+
+class Positions:
+    """The smooth fit with its bootstrap error, or a bound where too few samples lie."""
+
+    def __init__(self, chain: Chain, question: Question) -> None:
+        self.chain = chain
+        self.sample = Sample(chain, question)
+        self.notes = judge(chain.rows, dict(zip(question.names, self.sample.x.T, strict=True)))
+        self.frame = Frame(self.sample)
+
+    @cached_property
+    def smooth(self) -> Smooth:
+        return Smooth(self.frame)
+
+    def at(self, point: Array, denominator: Reweighting | None = None) -> Estimate:
+        sample, point = self.sample, self.sample.wrap(point)
+        below, ln_below = factor(self.chain, denominator)
+        shift = sample.ln_mass - ln_below
+        if reach.nearby(self.frame, point) >= reach.FEWEST_NEARBY:
+            reading = self.smooth.read(point)
+            influence = sample.base_influence(reading.influence) + sample.factor - below
+            error = math.hypot(
+                self.chain.bootstrap.error(influence),
+                reading.smoothing,
+                self.chain.rows.selection.stuck_share,
+            )
+            if error < LARGEST_ERROR:
+                return Estimate(reading.value + shift, error, "smooth", notes=self.notes)
+        limit = reach.ln_limit(self.frame, point, sample.size)
+        note = "Too few samples lie near the test point to measure the density there."
+        return Estimate(limit + shift, reach.LIMIT_SPREAD, "smooth", True, (*self.notes, note))
+
+
+@dataclass(frozen=True)
+class CrossCheck:
+    """A simpler estimator's value.
+
+    Its error is the smooth fit's and its distance from that fit, in quadrature, so that the
+    bias of a wide bin or kernel, or of assuming a Gaussian, is counted.
+    """
+
+    positions: Positions
+    method: str
+    ln_density: Callable[[Frame, Array, float], float]
+
+    def at(self, point: Array, denominator: Reweighting | None = None) -> Estimate:
+        smooth, sample = self.positions.at(point, denominator), self.positions.sample
+        if smooth.bound:
+            return replace(smooth, method=self.method)
+        value = self.ln_density(self.positions.frame, sample.wrap(point), sample.size)
+        value += sample.ln_mass - factor(sample.chain, denominator)[1]
+        error = math.hypot(smooth.error, value - smooth.value)
+        return replace(smooth, value=value, error=error, method=self.method)

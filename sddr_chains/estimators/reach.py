@@ -1,0 +1,38 @@
+"""Whether the samples reach a point, and how dense the posterior can be where they do not."""
+
+import numpy as np
+
+from ..types import Array
+from .frame import Frame
+
+FEWEST_NEARBY = 3.0  # effective samples needed near the point
+_POISSON_LIMIT = 7.75  # 95% upper limit on the mean of a count of three
+LIMIT_SPREAD = 0.42  # how ln of that limit grows with the normal quantile
+_NORMAL_95 = 1.645
+
+
+def nearby(frame: Frame, point: Array) -> float:
+    """The effective number of samples around a point."""
+    distance = np.linalg.norm(frame.z - frame.whiten(point), axis=1)
+    near = distance < 0.6 * frame.sample.dimension**0.7
+    weights = frame.sample.weights[near]
+    if not weights.any():
+        return 0.0
+    return float(min(weights.sum() ** 2 / (weights @ weights), 10 * weights.sum() * frame.sample.kish))
+
+
+def ln_limit(frame: Frame, point: Array, n_eff: float) -> float:
+    """The centre of an upper limit on ln density; see `Estimate`.
+
+    Take the ball around the point that holds three effective samples. In a tail or a valley the
+    density is convex, so its value at the centre is below its mean over the ball.
+    """
+    centre, weights = frame.whiten(point), frame.sample.weights
+    distance = np.linalg.norm(frame.z - centre, axis=1)
+    order = np.argsort(distance)
+    inside = min(np.searchsorted(np.cumsum(weights[order]), 3 / n_eff), len(order) - 1)
+    radius = distance[order[inside]]
+    nodes, volume = frame.nodes(centre - radius, centre + radius, 4000, around=centre)
+    ball = volume[np.linalg.norm(nodes - centre, axis=1) <= radius].sum()
+    mean = _POISSON_LIMIT / n_eff / max(ball, 1e-300)
+    return float(np.log(mean) + frame.ln_jacobian(point) - _NORMAL_95 * LIMIT_SPREAD)
