@@ -1,0 +1,54 @@
+"""Reading samplers' files and objects into a `Run`. Loaders know no statistics."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import Refusal
+from ..run import Run
+from .base import Options
+from .formats import IN_MEMORY, ON_DISK
+from .formats.arrays import run_from_arrays
+from .naming import check_distinct, with_names
+from .search import find_run
+
+__all__ = ["read_run", "run_from_arrays"]
+
+
+def read_run(
+    source: Any,
+    *,
+    names: Sequence[str] | None = None,
+    weights: Any = None,
+    log_posterior: Any = None,
+    group: str | None = None,
+) -> Run:
+    """Recognise a run and describe it.
+
+    Parameters
+    ----------
+    source
+        A chain root, any one of a run's files, its folder, or a sampler's own object.
+    names
+        Parameter names in column order. A trailing ``*`` marks a derived one.
+    weights, log_posterior
+        For tables, the columns that hold these: a name, ``exp(NAME)`` for log-weights, and
+        ``-NAME`` or ``-0.5*NAME`` for a negated log-posterior. For arrays, the values themselves.
+    group
+        The HDF5 group, where a file holds several runs.
+    """
+    if isinstance(names, str):
+        names = names.split(",")
+    options = Options(None if names is None else list(names), weights, log_posterior, group)
+    if isinstance(source, str | os.PathLike):
+        format, root = find_run(Path(source).expanduser(), ON_DISK)
+        run = format.read(root, options)
+    elif found := next((format for format in IN_MEMORY if format.claims(source)), None):
+        run = found.read(source, options)
+    else:
+        known = "; ".join(format.looks_for for format in IN_MEMORY)
+        raise Refusal(f"Cannot read a {type(source).__name__}. Pass a path, or one of: {known}.")
+    run = with_names(run, options.names)
+    check_distinct(run)
+    return run

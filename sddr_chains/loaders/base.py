@@ -1,0 +1,60 @@
+"""The interface that each format implements."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from ..errors import Refusal
+from ..run import Run
+from .files import Root
+
+SIDECAR = r"\.(?!(?:txt|dat|csv|tsv|npy|npz|h5|hdf5?|nc|json)$)\w+"
+"""The ending of any file beside a run that cannot itself hold samples."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user states about a source."""
+
+    names: Sequence[str] | None = None
+    weights: Any = None  # a column's name, or for arrays the values
+    log_posterior: Any = None
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """Runs on disk."""
+
+    looks_for: str  # for the message when no format fits
+    endings: tuple[str, ...]  # patterns that, cut from a file's name, leave a possible root
+    claims: Callable[[Root], object]  # true if that root is a run in this format
+    read: Callable[[Root, Options], Run]
+
+
+@dataclass(frozen=True)
+class ObjectFormat:
+    """Runs in memory."""
+
+    looks_for: str
+    claims: Callable[[Any], object]
+    read: Callable[[Any, Options], Run]
+
+
+def is_instance(source: object, package: str, *classes: str) -> bool:
+    """`isinstance`, without importing the package."""
+    return any(
+        base.__module__.partition(".")[0] == package and base.__name__ in classes
+        for base in type(source).__mro__
+    )
+
+
+def require(module: str, extra: str) -> Any:
+    """An optional library."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise Refusal(
+            f"Reading this format needs {module}. Install it: pip install 'sddr-chains[{extra}]'"
+        ) from None

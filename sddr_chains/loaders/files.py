@@ -1,0 +1,116 @@
+"""Opening a user's files, and finding those that share a root."""
+
+import lzma
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import Refusal
+
+_DECOMPRESSORS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix in _DECOMPRESSORS
+
+
+def plain_name(path: Path) -> str:
+    """The file's name without its compression suffix."""
+    return path.stem if is_compressed(path) else path.name
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The file's decompressed bytes. A failure to read them becomes a refusal."""
+    try:
+        with import_module(_DECOMPRESSORS.get(path.suffix, "io")).open(path, "rb") as stream:
+            yield stream
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise Refusal(f"Cannot read {path}: {cause}. Check the file, or copy it again.") from None
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def read_text(path: Path, *, limit: int = 16_000_000) -> str:
+    """A settings file of at most `limit` bytes."""
+    with opened(path) as stream:
+        data = stream.read(limit + 1)
+    if len(data) > limit:
+        raise Refusal(f"{path} is over the limit of {limit / 1e6:g} MB for this kind of file.")
+    return decode(data)
+
+
+def first_bytes(path: Path | None, count: int = 65536) -> bytes:
+    """Enough of a file to recognise its format; nothing if it is absent."""
+    if path is None:
+        return b""
+    with opened(path) as stream:
+        return stream.read(count)
+
+
+@dataclass(frozen=True)
+class Root:
+    """The files in one folder whose names start with one prefix."""
+
+    folder: Path
+    listing: Mapping[str, Path]  # the whole folder, by name without the compression suffix
+    prefix: str = ""
+    chosen: Path | None = None  # the file that the user pointed at
+
+    @classmethod
+    def of(cls, folder: Path, chosen: Path | None = None) -> "Root":
+        try:
+            paths = sorted(folder.iterdir(), reverse=True) if folder.is_dir() else []
+        except OSError as error:
+            raise Refusal(f"Cannot list {folder}: {error.strerror}.") from None
+        # In reverse order, so that a plain file wins over its compressed copy.
+        listing = {plain_name(path): path for path in paths if not path.name.startswith("._")}
+        return cls(folder, listing | ({plain_name(chosen): chosen} if chosen else {}), "", chosen)
+
+    def at(self, prefix: str) -> "Root":
+        return replace(self, prefix=prefix)
+
+    def file(self, *endings: str) -> Path | None:
+        """The first of these files that exists."""
+        paths = (self.listing.get(self.prefix + ending) for ending in endings)
+        return next((path for path in paths if path and path.is_file()), None)
+
+    def matching(self, ending: str) -> list[Path]:
+        """The files whose whole name is the prefix and this pattern, numbers in numeric order."""
+        pattern = re.compile(re.escape(self.prefix) + ending)
+        names = [name for name in self.listing if pattern.fullmatch(name)]
+        names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+        return [self.listing[name] for name in names]
+
+    def chains(self) -> list[Path]:
+        """``root.txt``, or every ``root_N.txt``, or every ``root.N.txt``."""
+        patterns = (r"\.txt", r"_\d+\.txt", r"\.\d+\.txt") if self.prefix else (r"\d+\.txt",)
+        found = ([p for p in self.matching(each) if not self.is_sibling(p)] for each in patterns)
+        families = [family for family in found if family]
+        families = [family for family in families if self.chosen in family] or families
+        if len(families) > 1:
+            choices = ", ".join(str(family[0]) for family in families)
+            raise Refusal(f"{self} could mean several sets of chains. Pass one of: {choices}.")
+        return families[0] if families else []
+
+    def is_sibling(self, path: Path) -> bool:
+        """Whether a numbered file is a run of its own, such as ``root_10.txt`` can be."""
+        own = self.at(plain_name(path).removesuffix(".txt"))
+        sidecar = own.file(".paramnames", ".updated.yaml", ".stats", "stats.dat", "ev.dat")
+        return own.prefix != self.prefix and sidecar is not None
+
+    def __str__(self) -> str:
+        return str(self.folder / self.prefix)
+
+
+def listed(*paths: Path | None) -> tuple[str, ...]:
+    """Those that exist, for `Run.files`."""
+    return tuple(str(path) for path in paths if path)

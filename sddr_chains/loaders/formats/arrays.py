@@ -1,0 +1,136 @@
+"""Samples that are already arrays."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from ...errors import Refusal
+from ...run import ArrayTable, Kind, Run
+from ...types import Array
+from ..base import ObjectFormat, Options
+from ..naming import NAMES_OPTION, check_distinct, labelled, named, unnamed
+from ..tables import usable
+
+
+def run_from_arrays(
+    samples: Any,
+    *,
+    names: Sequence[str] | None,
+    weights: Any = None,
+    log_posterior: Any = None,
+    labels: Sequence[str] | None = None,
+    derived: Iterable[str] = (),
+    kind: Kind | None = None,
+) -> Run:
+    """Describe samples held in memory. They are copied.
+
+    Parameters
+    ----------
+    samples
+        A (row, parameter) array, a list of them with one per chain, or a
+        (step, walker, parameter) array. A 1-D array is one parameter.
+    names, labels
+        One per parameter.
+    weights, log_posterior
+        One value per row, arranged like `samples`.
+    derived
+        The names of parameters that are functions of the others.
+    kind
+        How rows depend on each other; by default, as the steps of a Markov chain.
+    """
+    if kind not in (None, *get_args(Kind)):
+        raise Refusal(f"kind={kind!r} is not one of {', '.join(get_args(Kind))}.")
+    names = [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+    several = _is_list_of_chains(samples, names)
+    chains = [_numbers(chain, "samples") for chain in (samples if several else [samples])]
+    chains = [chain[:, None] if chain.ndim == 1 else chain for chain in chains]
+    if any(chain.ndim not in (2, 3) or chain.shape[1:] != chains[0].shape[1:] for chain in chains):
+        raise Refusal(
+            f"The samples have shape {' and '.join(str(chain.shape) for chain in chains)}. Pass "
+            "(row, parameter) or (step, walker, parameter) arrays with the same parameters."
+        )
+    width = chains[0].shape[-1]
+    parameters = unnamed(width) if names is None else named(names)
+    for what, given in (("names", parameters), ("labels", labels)):
+        if given is not None and len(given) != width:
+            raise Refusal(
+                f"{len(given)} {what} were given for samples of shape {chains[0].shape}. The last "
+                f"axis must run over parameters, with one name each in {NAMES_OPTION}."
+            )
+    derived = {derived} if isinstance(derived, str) else set(derived)
+    if unknown := derived - {p.name for p in parameters}:
+        raise Refusal(f"derived= lists {', '.join(sorted(unknown))}, which names= does not.")
+    parameters = [replace(p, derived=p.derived or p.name in derived) for p in parameters]
+
+    given_columns = {"weights": weights, "log_posterior": log_posterior}
+    extras = {
+        what: _per_row(values, what, chains, several)
+        for what, values in given_columns.items()
+        if values is not None
+    }
+    column = {what: width + index for index, what in enumerate(extras)}
+    tables = [
+        ArrayTable(f"chain {index + 1}", np.column_stack([chain.reshape(-1, width), *more]))
+        for index, (chain, *more) in enumerate(zip(chains, *extras.values(), strict=True))
+    ]
+    tables, notes = usable(tables, "The array")
+    run = Run(
+        format="arrays",
+        source="arrays",
+        tables=tuple(tables),
+        parameters=tuple(parameters if labels is None else labelled(parameters, labels)),
+        kind="ensemble" if chains[0].ndim == 3 else kind or "series",
+        walkers=chains[0].shape[1] if chains[0].ndim == 3 else 1,
+        weight=column.get("weights"),
+        log_posterior={column["log_posterior"]: 1.0} if "log_posterior" in column else None,
+        notes=tuple(notes),
+    )
+    check_distinct(run)
+    return run
+
+
+def _is_list_of_chains(samples: Any, names: Sequence[str] | None) -> bool:
+    """As opposed to one array, or a list of its rows."""
+    if not isinstance(samples, list | tuple) or not samples:
+        return False
+    first = _numbers(samples[0], "samples")
+    one_parameter = names is not None and len(names) == 1
+    return first.ndim > 1 or (first.ndim == 1 and one_parameter and len(first) != 1)
+
+
+def _numbers(values: Any, what: str) -> Array:
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        return np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
+    except (TypeError, ValueError) as error:
+        raise Refusal(f"The {what} are not a rectangular array of numbers: {error}") from None
+
+
+def _per_row(values: Any, what: str, chains: list[Array], several: bool) -> list[Array]:
+    """One flat array per chain."""
+    split = several and np.iterable(values) and len(values) == len(chains)
+    parts = [_numbers(part, what) for part in (values if split else [values])]
+    shapes = [chain.shape[:-1] for chain in chains]
+    sizes = [int(np.prod(shape)) for shape in shapes]
+    if [part.shape for part in parts] == [(sum(sizes),)]:
+        return np.split(parts[0], np.cumsum(sizes)[:-1])
+    if [part.shape for part in parts] != shapes:
+        raise Refusal(
+            f"{what} has shape {', '.join(str(part.shape) for part in parts)}, but the samples "
+            f"need one value per row: {', '.join(map(str, shapes))}."
+        )
+    return [part.ravel() for part in parts]
+
+
+def _read(samples: Any, options: Options) -> Run:
+    values = {"weights": options.weights, "log_posterior": options.log_posterior}
+    arrays = {what: value for what, value in values.items() if not isinstance(value, str)}
+    return run_from_arrays(samples, names=options.names, **arrays)
+
+
+OBJECTS = ObjectFormat(
+    "arrays", lambda source: isinstance(source, np.ndarray | list | tuple), _read
+)

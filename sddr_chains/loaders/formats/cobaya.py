@@ -1,0 +1,254 @@
+"""Cobaya: MCMC, tempered, post-processed and PolyChord runs."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import Refusal
+from ...priors import Distribution, Expression, Factor, Prior, from_scipy, normal, uniform
+from ...run import Parameter, Run, Table
+from .. import theory
+from ..base import SIDECAR, FileFormat, Options
+from ..files import Root, decode, first_bytes, listed
+from ..naming import label
+from ..safe_yaml import read_yaml
+from ..tables import open_chains, spread
+from ..temperature import tempered
+from ..text import TextTable
+
+_BOOKKEEPING = ("weight", "minuslogpost", "minuslogprior")
+_NOT_SAMPLERS = ("minimize", "evaluate", "profile")
+
+
+def _settings_file(root: Root, kind: str = "updated") -> Path | None:
+    dot = "." if root.prefix else ""
+    old = "__full.yaml" if kind == "updated" else "__input.yaml"
+    return root.file(f"{dot}{kind}.yaml", f"{dot}{kind}.yml", old)
+
+
+def _claims(root: Root) -> bool:
+    chains = root.matching(r"\.\d+\.txt" if root.prefix else r"\d+\.txt")
+    if root.file(".paramnames") is None:
+        return bool(_settings_file(root)) or any(map(_has_header, chains))
+    chains += root.matching(r"(_\d+)?\.txt")
+    return bool(_settings_file(root)) and any(map(_has_header, chains))
+
+
+def _has_header(path: Path) -> bool:
+    return decode(first_bytes(path, 256)).replace("#", " ").split()[:2] == list(_BOOKKEEPING[:2])
+
+
+def _read(root: Root, options: Options) -> Run:
+    settings = _settings_file(root)
+    if settings is None and options.weights is None:
+        raise Refusal(
+            f"{root.folder / f'{root.prefix}.updated.yaml'.lstrip('.')} is missing, and holds this "
+            "Cobaya run's priors. Restore it, or read the columns alone with --weights weight "
+            "(Python: weights='weight') and state the priors with --prior and --cut."
+        )
+    info = read_yaml(settings) if settings else {}
+    if settings and not _block(info, "params"):
+        raise Refusal(f"{settings} has no params block. Restore the file that Cobaya wrote.")
+    if not (paths := root.chains()):
+        raise Refusal(f"{root} has settings but no samples. Copy {root}.1.txt and its like there.")
+    tables, notes = open_chains(paths, root)
+    original = None
+    if "sampler" not in info and (original := _settings_file(root, "input")):  # post-processed
+        parent = read_yaml(original)
+        info |= {"post": parent.get("post"), "sampler": parent.get("sampler")}
+    run = describe(_column_names(tables), tables, info, str(root))
+    evidence = root.file(".logZ", "logZ") if run.kind == "nested" else None
+    if evidence and "logZ" in (result := read_yaml(evidence)):
+        run = replace(run, ln_evidence=(result["logZ"], result.get("logZstd", np.nan)))
+    files = listed(*(table.path for table in tables), settings, original, evidence)
+    return replace(run, files=files, notes=(*notes, *run.notes))
+
+
+def _column_names(tables: Sequence[TextTable]) -> list[str]:
+    found = []
+    for table in tables:
+        lines = (line.replace("#", " ").split() for line in table.header)
+        names = next((words for words in lines if words[:1] == ["weight"]), [])
+        if names and (len(names) != table.width or names not in (found or [names])):
+            raise Refusal(
+                f"The header of {table.path} names {len(names)} columns, which do not match its "
+                f"{table.width} columns or the other chains' headers. Restore the original file."
+            )
+        found += [names] if names else []
+    if not found:
+        raise Refusal(f"{tables[0].path} lacks Cobaya's header line, '# weight minuslogpost ...'.")
+    return found[0]
+
+
+def describe(
+    names: Sequence[str], tables: Sequence[Table], info: Mapping[str, Any], source: str
+) -> Run:
+    """A run from Cobaya's columns and its updated settings."""
+    column = {name: index for index, name in enumerate(names)}
+    entries = {str(name): _expanded(entry) for name, entry in _block(info, "params").items()}
+    sampler = next(iter(_block(info, "sampler")), "").lower()
+    if sampler in _NOT_SAMPLERS:
+        raise Refusal(f"{source} is the output of Cobaya's {sampler}, not posterior samples.")
+    fixed = {
+        name: float(entry["value"])
+        for name, entry in entries.items()
+        if isinstance(entry.get("value"), int | float)
+    }
+    formulas = _formulas(entries, fixed)
+    prior = _prior(entries, _block(info, "prior"), fixed | formulas, source)
+    parameters = tuple(
+        _parameter(name, index, entries.get(name), prior, formulas.get(name), bool(entries))
+        for name, index in column.items()
+        if name not in _BOOKKEEPING and not name.startswith("minuslogprior__") and name not in fixed
+    )
+    nested = any(name in sampler for name in ("polychord", "nest", "nautilus"))
+    flavour = sampler if nested else "post" if "post" in info else "mcmc"
+    run = Run(
+        format=f"Cobaya {flavour}",
+        source=source,
+        tables=tuple(tables),
+        parameters=parameters,
+        kind="nested" if nested else "series",
+        weight=column["weight"],
+        log_posterior={column["minuslogpost"]: -1.0} if "minuslogpost" in column else None,
+        log_likelihood={column["chi2"]: -0.5} if "chi2" in column else None,
+        log_prior={column["minuslogprior__0"]: -1.0} if "minuslogprior__0" in column else None,
+        prior=prior,
+        theory_cuts=_theory_cuts(_block(info, "theory"), names, fixed),
+        fixed=fixed,
+        dropped=tuple(name for name in prior.marginals if name not in column),
+        burn_in_removed=bool(_block(info, "post").get("skip")),
+    )
+    return tempered(run, _temperature(tables[0], column, info))
+
+
+def _block(info: Mapping[str, Any], key: str) -> dict[str, Any]:
+    block = info.get(key)
+    return {block: None} if isinstance(block, str) else block if isinstance(block, dict) else {}
+
+
+def _expanded(entry: Any) -> dict[str, Any]:
+    """A parameter's entry in its long form."""
+    if isinstance(entry, list):
+        return {"prior": entry[:2]}
+    return entry if isinstance(entry, dict) else {"value": entry}
+
+
+def _prior(
+    entries: Mapping[str, Any],
+    external: Mapping[str, Any],
+    known: Mapping[str, float | Expression],
+    source: str,
+) -> Prior:
+    marginals = {}
+    for name, entry in entries.items():
+        if entry.get("prior") is not None:
+            try:
+                marginals[name] = _distribution(entry["prior"])
+            except (ValueError, TypeError, KeyError) as error:
+                raise Refusal(
+                    f"The prior of {name} in the settings of {source} is not one that Cobaya "
+                    f"accepts: {error} Restore the file that Cobaya wrote."
+                ) from None
+    factors = (
+        Factor.parse(str(name), text) if isinstance(text, str) else Factor(str(name), None, None)
+        for name, text in external.items()
+    )
+    return Prior(marginals, tuple(factor.renamed(known) for factor in factors))
+
+
+def _distribution(spec: Any) -> Distribution:
+    if isinstance(spec, list | tuple):
+        return uniform(*map(float, spec))
+    family = dict(spec).get("dist", "uniform")
+    values = {key: float(value) for key, value in spec.items() if key != "dist"}
+    if not values.keys() & {"min", "max"}:
+        return from_scipy(family, **values)
+    if family == "truncnorm":
+        shape = normal(values.get("loc", 0), values.get("scale", 1))
+        return shape.truncated(values.get("min", -np.inf), values.get("max", np.inf))
+    low, high = values.pop("min", 0.0), values.pop("max", 1.0)
+    if family == "uniform" and not values:
+        return uniform(low, high)
+    return from_scipy(family, loc=low, scale=high - low, **values)
+
+
+def _formulas(entries: Mapping[str, Any], fixed: Mapping[str, float]) -> dict[str, Expression]:
+    """The parameters that a lambda defines, each in terms of ones that no lambda does."""
+    pending = {}
+    for name, entry in entries.items():
+        text = entry.get("value") or entry.get("derived")
+        if isinstance(text, str):
+            with suppress(Refusal):  # a formula that is not understood is merely unknown
+                pending[name] = Expression.parse(text).renamed(fixed)
+    order = TopologicalSorter({name: formula.names for name, formula in pending.items()})
+    formulas: dict[str, Expression] = {}
+    with suppress(CycleError):
+        for name in order.static_order():
+            with suppress(KeyError, Refusal):
+                formulas[name] = pending[name].renamed(formulas)
+    return formulas
+
+
+def _parameter(
+    name: str,
+    column: int,
+    entry: Mapping[str, Any] | None,
+    prior: Prior,
+    formula: Expression | None,
+    has_settings: bool,
+) -> Parameter:
+    entry = entry or {}
+    parameter = Parameter(name, column, label(entry.get("latex")))
+    if shape := prior.marginals.get(name):
+        periodic = bool(entry.get("periodic"))
+        return replace(parameter, low=shape.low, high=shape.high, periodic=periodic)
+    return replace(parameter, derived=has_settings or name.startswith("chi2"), expression=formula)
+
+
+def _temperature(table: Table, column: Mapping[str, int], info: Mapping[str, Any]) -> float:
+    """From the columns where they tell: post-processing cools a run but keeps its settings."""
+    names = ("minuslogpost", "minuslogprior", "chi2")
+    if all(name in column for name in names):
+        post, prior, chi2 = spread(table, [column[name] for name in names], 20).T
+        cold, tolerance = prior + chi2 / 2, 1e-5 * (abs(prior) + abs(chi2))
+        with np.errstate(all="ignore"):
+            for ratio in (1.0, float(f"{cold @ post / (post @ post):.6g}")):
+                if np.all(abs(cold - ratio * post) <= tolerance):
+                    return ratio
+    stated = _block(_block(info, "sampler"), "mcmc").get("temperature")
+    return float(stated) if isinstance(stated, int | float) and "post" not in info else 1.0
+
+
+def _theory_cuts(
+    codes: Mapping[str, Any], names: Sequence[str], fixed: Mapping[str, float]
+) -> tuple[Expression, ...]:
+    if "camb" in codes:
+        model = _block(_block(codes, "camb"), "extra_args").get("dark_energy_model", "fluid")
+        conditions = {
+            "ppf": theory.EARLY_MATTER,
+            "darkenergyppf": theory.EARLY_MATTER,
+            "fluid": theory.EARLY_MATTER + theory.CAMB_FLUID,
+        }.get(str(model).lower(), ())
+        return theory.theory_cuts(conditions, "w", "wa", names, fixed)
+    conditions = theory.CLASS if "classy" in codes else ()
+    return theory.theory_cuts(conditions, "w0_fld", "wa_fld", names, fixed)
+
+
+FILES = FileFormat(
+    "Cobaya: ROOT.updated.yaml with ROOT.N.txt",
+    (
+        r"(^|\.)\d+\.txt",
+        r"(_\d+)?\.txt",
+        r"(^|\.)(updated|input)\.[\w.]+",
+        r"__(full|input)\.yaml",
+        SIDECAR,
+    ),
+    _claims,
+    _read,
+)

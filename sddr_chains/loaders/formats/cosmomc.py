@@ -1,0 +1,107 @@
+"""The priors and settings in CosmoMC's ``.inputparams``."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ...errors import Refusal
+from ...priors import Distribution, Factor, Prior, normal, uniform
+from ...priors.syntax import quote
+from ...run import Parameter, Run
+from .. import theory
+from ..fields import to_number
+from ..files import read_text
+
+_PRIORS_ON_DERIVED = {"H0_prior": "H0", "zre_prior": "zrei"}
+
+
+def read_ini(path: Path) -> dict[str, str]:
+    """``key = value`` lines. As in CosmoMC, the first value of a key counts."""
+    lines = (line.partition("#")[0].partition("=") for line in read_text(path).splitlines())
+    return {key.strip(): value.strip() for key, equals, value in reversed(list(lines)) if equals}
+
+
+class _Inputs:
+    def __init__(self, path: Path) -> None:
+        self.path, self.values = path, read_ini(path)
+
+    def tags(self, key: str) -> list[str]:
+        """Every x in ``key[x]``, in the file's order."""
+        matches = (re.fullmatch(rf"{key}\[(.+)\]", name) for name in reversed(self.values))
+        return [match[1] for match in matches if match]
+
+    def numbers(self, key: str, *counts: int) -> list[float]:
+        """The key's numbers; none if it is absent or empty."""
+        words = self.values.get(key, "").replace(",", " ").split()
+        numbers = [number for word in words if (number := to_number(word)) is not None]
+        if words and (len(numbers) != len(words) or len(numbers) not in counts):
+            raise Refusal(
+                f"{key} in {self.path} should be {' or '.join(map(str, counts))} numbers, "
+                f"not {self.values[key]!r}. Restore the file that CosmoMC wrote."
+            )
+        return numbers
+
+
+def with_inputs(run: Run, path: Path) -> tuple[Run, float]:
+    """The run with its declared priors, and the temperature of its rows."""
+    inputs = _Inputs(path)
+    marginals: dict[str, Distribution] = {}
+    fixed = dict(run.fixed)
+    for name in inputs.tags("param"):
+        match inputs.numbers(f"param[{name}]", 1, 5):
+            case [centre] | [centre, _, _, _, 0]:
+                fixed[name] = centre
+            case [_, low, high, _, _]:
+                match inputs.numbers(f"prior[{name}]", 2):
+                    case [mean, sd] if sd:
+                        marginals[name] = normal(mean, abs(sd)).truncated(low, high)
+                    case _:
+                        marginals[name] = uniform(low, high)
+    columns = {parameter.name: parameter.column for parameter in run.parameters}
+    factors = tuple(factor.renamed(fixed) for factor in _factors(inputs))
+    factors = tuple(factor for factor in factors if factor.names)
+    has_penalty = "chi2_prior" in columns and not factors
+    run = replace(
+        run,
+        format="CosmoMC",
+        parameters=tuple(_bounded(p, marginals, inputs) for p in run.parameters),
+        log_prior={columns["chi2_prior"]: -0.5} if has_penalty else None,
+        log_prior_normalised=False,
+        prior=Prior(marginals, factors),
+        theory_cuts=theory.theory_cuts(theory.EARLY_MATTER, "w", "wa", columns, fixed),
+        fixed=fixed,
+        dropped=tuple(name for name in marginals if name not in columns),
+    )
+    importance = inputs.values.get("action") == "1"
+    (temperature,) = inputs.numbers("redo_temp" if importance else "temperature", 1) or [1.0]
+    return run, temperature
+
+
+def _factors(inputs: _Inputs) -> list[Factor]:
+    """Gaussians on linear combinations and on derived parameters."""
+    targets = {key: name for key, name in _PRIORS_ON_DERIVED.items() if key in inputs.values}
+    for tag in inputs.tags("linear_combination"):
+        names = inputs.values[f"linear_combination[{tag}]"].split()
+        weights = inputs.numbers(f"linear_combination_weights[{tag}]", len(names))
+        terms = (f"{weight} * {quote(name)}" for weight, name in zip(weights, names, strict=False))
+        targets[f"prior[{tag}]"] = " + ".join(terms)
+    factors = []
+    for key, target in targets.items():
+        match inputs.numbers(key, 2):
+            case [mean, sd] if sd and target:
+                name = key.removeprefix("prior[").removesuffix("]")
+                factors.append(Factor.parse(name, f"-0.5 * (({target} - {mean}) / {sd}) ** 2"))
+    return factors
+
+
+def _bounded(
+    parameter: Parameter, marginals: Mapping[str, Distribution], inputs: _Inputs
+) -> Parameter:
+    if shape := marginals.get(parameter.name):
+        return replace(parameter, low=shape.low, high=shape.high, derived=False)
+    keys = {"H0": {"low": "H0_min", "high": "H0_max"}, "zrei": {"low": "use_min_zre"}}
+    for side, key in keys.get(parameter.name, {}).items():
+        for limit in inputs.numbers(key, 1):
+            parameter = replace(parameter, **{side: limit})  # type: ignore[arg-type]
+    return replace(parameter, derived=parameter.derived or bool(marginals))

@@ -1,0 +1,71 @@
+"""From a root, a file or a folder to the one run that it means."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ..errors import Refusal
+from .base import FileFormat
+from .files import Root, plain_name
+
+Found = tuple[FileFormat, Root]
+_MOST_CHOICES = 20
+
+
+def find_run(path: Path, formats: Sequence[FileFormat]) -> Found:
+    """Earlier formats take precedence. The last is the fallback, which any run outranks."""
+    if path.is_file():
+        found = _runs(Root.of(path.parent, path), [plain_name(path)], formats)
+        return _only(found, path, formats)
+    beside = Root.of(path.parent)
+    names = [name for name in beside.listing if name.startswith(path.name)] if path.name else []
+    near = _runs(beside, names, formats)
+    stems = {path.name, f"{path.name}_", f"{path.name}-"}
+    exact = [run for run in near if stems & {run[1].prefix, Path(run[1].prefix).stem}]
+    exact = [run for run in exact if run[1].prefix == path.name] or exact
+    if path.is_dir():
+        inside = Root.of(path)
+        exact += _runs(inside, ["", *inside.listing], formats)
+    elif not exact:
+        hint = f" Nearby runs: {_choices(near)}." if near else ""
+        if hint or not names:
+            raise Refusal(f"There is no file, folder or chain root {path}.{hint}")
+    return _only([run for run in exact if run[0] is not formats[-1]] or exact, path, formats)
+
+
+def _runs(folder: Root, names: Iterable[str], formats: Sequence[FileFormat]) -> list[Found]:
+    """The distinct runs that these files belong to. The empty name stands for the folder."""
+    verdicts: dict[tuple[int, str], bool] = {}
+    for name in names:
+        if name and not folder.listing[name].is_file():
+            continue
+        for key in _candidates(name, formats):
+            if key not in verdicts:
+                verdicts[key] = bool(formats[key[0]].claims(folder.at(key[1])))
+            if verdicts[key]:
+                break
+    # Formats can share a root, as PolyChord and GetDist do: it goes to the earliest.
+    claimed = sorted((key for key in verdicts if verdicts[key]), reverse=True)
+    owners = {prefix: formats[index] for index, prefix in claimed}
+    return [(owners[prefix], folder.at(prefix)) for prefix in sorted(owners)]
+
+
+def _candidates(name: str, formats: Sequence[FileFormat]) -> Iterable[tuple[int, str]]:
+    for index, format in enumerate(formats):
+        for ending in format.endings:
+            if match := re.search(f"(?:{ending})$", name):
+                yield index, name[: match.start()]
+
+
+def _only(found: list[Found], path: Path, formats: Sequence[FileFormat]) -> Found:
+    if len(found) > 1:
+        raise Refusal(f"{path} holds {len(found)} runs. Pass one of: {_choices(found)}.")
+    if not found:
+        sought = "".join(f"\n  {format.looks_for}" for format in formats)
+        raise Refusal(f"Found no run at {path}. Looked for:{sought}")
+    return found[0]
+
+
+def _choices(found: list[Found]) -> str:
+    more = f" and {len(found) - _MOST_CHOICES} more" if len(found) > _MOST_CHOICES else ""
+    return ", ".join(str(root) for _, root in found[:_MOST_CHOICES]) + more
