@@ -7,20 +7,45 @@ from ._version import __version__
 from .errors import Refusal
 
 if TYPE_CHECKING:
+    from . import demo, plots
     from .chains import Chain, load
-    from .ratio import savage_dickey
+    from .ratio import region, savage_dickey, scan, sensitivity, shelf
     from .result import Result
+    from .tables import Table, table
 
-__all__ = ["Chain", "Refusal", "Result", "__version__", "load", "savage_dickey"]
+__all__ = [
+    "Chain",
+    "Refusal",
+    "Result",
+    "Table",
+    "__version__",
+    "demo",
+    "load",
+    "plots",
+    "region",
+    "savage_dickey",
+    "scan",
+    "sensitivity",
+    "shelf",
+    "table",
+]
 
 # Imported on first use, so that importing the package and `sddr --help` are instant.
-_HOMES = {"Chain": "chains", "load": "chains", "savage_dickey": "ratio", "Result": "result"}
+_MEMBERS = {
+    "chains": ("Chain", "load"),
+    "ratio": ("region", "savage_dickey", "scan", "sensitivity", "shelf"),
+    "result": ("Result",),
+    "tables": ("Table", "table"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    if name in ("demo", "plots"):
+        return import_module(f".{name}", __name__)
+    for module, members in _MEMBERS.items():
+        if name in members:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

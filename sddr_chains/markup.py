@@ -63,7 +63,8 @@ def text_table(cells: Cells, separator: str = "  ") -> list[str]:
 def html_fields(report: Fields) -> str:
     """A report as a two-column HTML table."""
     rows = (
-        f"<tr><th{_LEFT}>{escape(heading)}</th><td{_LEFT}>{'<br>'.join(map(escape, lines))}</td></tr>"
+        f"<tr><th{_LEFT}>{escape(heading)}</th>"
+        f"<td{_LEFT}>{'<br>'.join(map(escape, lines))}</td></tr>"
         for heading, lines in report
         if lines
     )

@@ -166,6 +166,17 @@ class Result:
             return "undetermined"
         return grade if grade == "strong" else f"at least {grade}"
 
+    @property
+    def evidence(self) -> str:
+        """The verdict in a few words, such as "weak, for the base model"."""
+        if self.unconstrained:
+            return "unconstrained"
+        if self.favours == "neither":
+            return f"{self.strength}, for neither model"
+        side = self._model(self.favours == "base")
+        leaning = self.strength in ("inconclusive", "undetermined")
+        return f"{self.strength}, {'leaning to' if leaning else 'for'} {side}"
+
     def to_dict(self) -> dict[str, Any]:
         """Strict-JSON data, in which None stands for NaN or infinity."""
         derived = ("ln_b01", "ln_b10", "error", "status", "method", "favours", "strength")
@@ -193,8 +204,8 @@ class Result:
             values["figure"] = _figure(values["figure"])
             values["alternatives"] = [_figure(item) for item in values["alternatives"]]
             values["ln_prior"] = _number(values["ln_prior"])
-            for name in ("point", "information"):
-                values[name] = {key: _number(item) for key, item in values[name].items()}
+            for name, null in (("point", -math.inf), ("information", math.nan)):
+                values[name] = {key: _number(item, null) for key, item in values[name].items()}
             return cls(**values)
         except (AttributeError, KeyError, TypeError, ValueError) as fault:
             raise Refusal(f"This is not a whole saved result ({fault!r}).") from None
@@ -280,8 +291,8 @@ def check_version(saved: Any) -> None:
         )
 
 
-def _number(saved: Any) -> float:
-    return math.nan if saved is None else float(saved)
+def _number(saved: Any, null: float = math.nan) -> float:
+    return null if saved is None else float(saved)
 
 
 def _figure(saved: Mapping[str, Any]) -> Figure:

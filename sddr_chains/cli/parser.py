@@ -1,21 +1,13 @@
 """The command line's grammar. Each option's `dest` is its keyword in Python."""
 
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from .._version import __version__
-
-LOAD_OPTIONS = ("names", "priors", "cuts", "burn_in", "weights", "log_posterior", "group")
-RATIO_OPTIONS = (
-    "method",
-    "rng",
-    "prior_odds",
-    "new_priors",
-    "base_priors",
-    "base",
-    "prior_samples",
-)
+from ..options import FORMATS, PRIOR_OPTIONS, RATIO_OPTIONS, TEST_OPTIONS
 
 
 def parse(argv: Sequence[str] | None) -> Namespace:
@@ -36,15 +28,61 @@ def build() -> ArgumentParser:
         sub.add_argument("--json", action="store_true", help="print strict JSON")
         return sub
 
-    command("demo", "test ΛCDM against w0-wa on a bundled DESI BAO + Union3 chain")
+    demo = command("demo", "test LCDM against w0-wa on a bundled DESI BAO + Union3 chain")
+    _add_plot(demo, "the posterior and the test point")
 
     info = command("info", "show what is understood of a run")
     _add_source(info)
 
     ratio = command("ratio", "the Bayes factor of a base model that fixes some parameters")
     _add_source(ratio)
-    ratio.add_argument("point", nargs="+", action=_Pairs, metavar="NAME=VALUE", type=_value)
-    _add_ratio_options(ratio)
+    _add_point(ratio)
+    _add_test_options(ratio, *RATIO_OPTIONS, "below")
+    add = _add_plot(ratio, "the posterior, the prior and the test point")
+    add("--log", action="store_true", default=None, help="give that figure a log density axis")
+    add(
+        "--diagnostics",
+        type=_figure_file,
+        metavar="FILE",
+        help="draw the estimators, chains, length and burn-in",
+    )
+
+    region = command("region", "the Bayes factor of a region, such as 'mnu > 0.1'")
+    _add_source(region)
+    region.add_argument("region", metavar="CONDITION", help="the base model, such as 'mnu > 0.1'")
+    _add_test_options(region, "against", "prior_odds", "new_priors", "prior_samples")
+
+    sensitivity = command("sensitivity", "ln B against the width of a prior")
+    add = _add_curve(sensitivity, "whose prior to vary")
+    add("--widths", type=_numbers, metavar="A,B,C", help="the widths to try")
+    add("--family", metavar="PRIOR", help="a prior in terms of its width: 'normal(-1, width)'")
+
+    scan = command("scan", "ln B against the test point")
+    add = _add_curve(scan, "whose test value to vary")
+    add("--values", type=_numbers, metavar="A,B,C", help="the values to try: --values=-1.2,-1,-0.8")
+
+    table = command("table", "many runs as one table; exits 1 if some of them fail")
+    table.add_argument(
+        "sources", nargs="+", metavar="SOURCE", help="runs, TOML files or saved JSON results"
+    )
+    test = table.add_mutually_exclusive_group()
+    test.add_argument("--at", help="the test point", **_POINT)
+    test.add_argument("--region", metavar="CONDITION", help="a region to test in its place")
+    add = table.add_argument
+    add("--format", choices=FORMATS.values(), help="what to print (default: text)")
+    add(
+        "--output",
+        action="append",
+        type=_table_file,
+        metavar="FILE",
+        help="also save as .tex, .md, .csv or .json",
+    )
+    add("--caption", help="the caption's first words")
+    add("--jobs", type=int, metavar="N", help="local processes (default: one per core)")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to use in their place")
+    _add_load_options(table)
+    _add_test_options(table, *RATIO_OPTIONS, *TEST_OPTIONS)
+    _add_plot(table, "a forest plot")
     return parser
 
 
@@ -59,20 +97,46 @@ def _add_load_options(parser: ArgumentParser) -> None:
     add("--cut", dest="cuts", action="append", metavar="CUT", help="a cut it used: 'w + wa < 0'")
     add("--burn-in", type=float, metavar="N", help="a fraction or a row count (default: found)")
     add("--names", type=_names, metavar="A,B,C", help="parameter names, where the files have none")
-    add("--weights", metavar="COLUMN", help="a plain table's weight column")
-    add("--log-posterior", metavar="COLUMN", help="a plain table's log-posterior column")
+    add("--weights", metavar="COLUMN", help="a plain table's weights: COLUMN or exp(COLUMN)")
+    add("--log-posterior", metavar="COLUMN", help="its log-posterior: COLUMN or =-0.5*COLUMN")
     add("--group", help="the HDF5 group, in a file with several runs")
 
 
-def _add_ratio_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("shaping the test").add_argument
-    add("--method", help="auto (default), surrogate, smooth, kde, histogram or gaussian")
-    add("--seed", dest="rng", type=int, metavar="N", help="the random seed (default: fixed)")
-    add("--prior-odds", type=float, metavar="ODDS", help="P(base) / P(extended) (default: 1)")
-    add("--new-prior", dest="new_priors", help="reweight the run to another prior", **_PRIOR)
-    add("--base-prior", dest="base_priors", help="the base model's, where it differs", **_PRIOR)
-    add("--base", metavar="SOURCE", help="the base model's run, for its priors and ln Z")
-    add("--prior-samples", metavar="SOURCE", help="a prior-only run, for a derived parameter")
+def _add_point(parser: ArgumentParser) -> None:
+    parser.add_argument("at", help="the base model: w=-1, 'om + ol=1' or log10_A=-inf", **_POINT)
+
+
+def _add_test_options(parser: ArgumentParser, *keywords: str) -> None:
+    group = parser.add_argument_group("shaping the test")
+
+    def add(flag: str, summary: str, **how: Any) -> None:
+        if how.setdefault("dest", flag[2:].replace("-", "_")) in keywords:
+            group.add_argument(flag, help=summary, **how)
+
+    add("--method", "auto (default), surrogate, smooth, kde, histogram or gaussian")
+    add("--seed", "the random seed (default: a fixed one)", dest="rng", type=_seed, metavar="N")
+    add("--prior-odds", "P(base) / P(extended) (default: 1)", type=float, metavar="ODDS")
+    add("--new-prior", "reweight the run to another prior", dest="new_priors", **_PRIOR)
+    add("--base-prior", "the base model's prior, where it differs", dest="base_priors", **_PRIOR)
+    add("--base", "the base model's run, for its priors and ln Z", metavar="SOURCE")
+    add("--prior-samples", "a prior-only run, for a derived parameter", metavar="SOURCE")
+    add("--below", "where a shelf ends (default: found)", type=float, metavar="VALUE")
+    add("--against", "another condition, or 'all' (default: the rest)", metavar="CONDITION")
+
+
+def _add_plot(parser: ArgumentParser, what: str) -> Callable[..., Action]:
+    add = parser.add_argument_group("figures (.pdf, .png or .svg)").add_argument
+    add("--plot", type=_figure_file, metavar="FILE", help=f"draw {what}")
+    return add
+
+
+def _add_curve(parser: ArgumentParser, varied: str) -> Callable[..., Action]:
+    _add_source(parser)
+    _add_point(parser)
+    _add_test_options(parser, "method", "rng", *PRIOR_OPTIONS)
+    _add_plot(parser, "the curve")
+    parser.add_argument("--vary", metavar="NAME", help=f"{varied} (default: the first tested)")
+    return parser.add_argument
 
 
 class _Pairs(Action):
@@ -104,8 +168,33 @@ def _value(text: str) -> tuple[str, float]:
     raise ArgumentTypeError(f"write {text!r} as NAME=NUMBER, such as w=-1 or 'om + ol=1'")
 
 
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"write {text!r} as numbers with commas between") from None
+
+
+def _output(endings: Collection[str], text: str) -> str:
+    """A file to write, checked before the work that would fill it."""
+    if Path(text).suffix.lower() not in endings:
+        raise ArgumentTypeError(f"end {text!r} in one of {', '.join(endings)}")
+    if not Path(text).parent.is_dir():
+        raise ArgumentTypeError(f"there is no folder {str(Path(text).parent)!r}")
+    return text
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
+_figure_file = partial(_output, (".pdf", ".png", ".svg", ".eps", ".jpg"))
+_table_file = partial(_output, FORMATS)
 _PRIOR: dict[str, Any] = {"action": _Pairs, "type": _prior, "metavar": "NAME=PRIOR"}
+_POINT: dict[str, Any] = {"action": _Pairs, "type": _value, "metavar": "NAME=VALUE", "nargs": "+"}

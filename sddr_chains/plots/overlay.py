@@ -1,0 +1,58 @@
+"""A test marked on a figure that GetDist has drawn."""
+
+import math
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from ..chains.names import short_name
+from ..errors import Refusal
+from ..result import Result
+from . import canvas
+
+
+def mark(plotter: Any, result: Result, *, text: bool = True, **style: Any) -> list[Axes]:
+    """Mark the test point on every panel of a GetDist plot that shows a tested parameter.
+
+    Parameters
+    ----------
+    plotter
+        The GetDist plotter, after `plot_1d`, `plot_2d`, `triangle_plot` or the like.
+    result
+        The test. Panels widen to show its point.
+    text
+        Whether to write ln B above the first such panel.
+    **style
+        For the lines, such as ``color``.
+
+    Returns
+    -------
+    list of Axes
+        The panels that were marked.
+    """
+    point = {short_name(name): x for name, x in result.point.items() if math.isfinite(x)}
+    style = {"color": canvas.ink(), "linestyle": "--", "linewidth": 0.8} | style
+    marked = []
+    for ax in plotter.fig.axes if plotter.fig else ():
+        shown = (
+            getattr(parameter, "name", parameter) for parameter in getattr(ax, "getdist_params", ())
+        )
+        values = [point.get(short_name(name)) for name in shown]
+        sides = ((ax.axvline, ax.get_xlim, ax.set_xlim), (ax.axhline, ax.get_ylim, ax.set_ylim))
+        for value, (line, limits, set_limits) in zip(values, sides, strict=False):
+            if value is not None:
+                low, high = limits()
+                line(value, **style)
+                margin = 0.05 * (high - low)
+                set_limits(
+                    value - margin if value < low else low, value + margin if value > high else high
+                )
+        if len(values) == 2 and None not in values:
+            ax.plot(*values, marker="*", markersize=10, color=style["color"])
+        if any(value is not None for value in values):
+            marked.append(ax)
+    if not marked:
+        raise Refusal(f"No panel of this GetDist plot shows the test {result.hypothesis}.")
+    if text:
+        marked[0].set_title(canvas.headline(result), loc="left", size="medium").set_in_layout(True)
+    return marked

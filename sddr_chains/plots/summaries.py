@@ -1,0 +1,92 @@
+"""Many values of ln B at once, on the Jeffreys scale."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .. import typeset
+from ..ratio import Curve
+from ..tables import Row, Table, table
+from . import canvas
+
+
+def forest(results: Any, *, ax: Axes | None = None) -> Axes:
+    """Many results, one to a line, coloured by model.
+
+    Parameters
+    ----------
+    results
+        A `Table`, a list of results, or a mapping from names to results.
+    ax
+        Where to draw; by default a new figure.
+    """
+    grid = results if isinstance(results, Table) else table(results)
+    ax = canvas.axes(ax, height=1.1 + 0.33 * len(grid))
+    tests = [_test(row, grid) for row in grid]
+    kinds = {test: f"C{number}" for number, test in enumerate(dict.fromkeys(tests))}
+    names = [
+        ", ".join(filter(None, [_name(row.data, grid), test if len(kinds) > 1 else ""]))
+        for row, test in zip(grid, tests, strict=True)
+    ]
+    figures = [row.result.figure if row.result else None for row in grid]
+    canvas.list_figures(
+        ax, list(zip(names, figures, strict=True)), "failed", [*map(kinds.get, tests)]
+    )
+    ax.set(xlim=canvas.span(figures, including=(-1, 1)), xlabel=canvas.SIGNED_LN_B)
+    canvas.jeffreys_bands(ax, upright=False)
+    values = ax.secondary_yaxis("right")
+    values.set_ticks(range(len(grid)), [f"${typeset.number(f)}$" if f else "" for f in figures])
+    values.tick_params(which="both", length=0)
+    if len(kinds) == 1:
+        ax.set_title(tests[0])
+    return ax
+
+
+def curve(curve: Curve, *, ax: Axes | None = None) -> Axes:
+    """ln B against prior width or against the test point, with its error band.
+
+    Parameters
+    ----------
+    curve
+        What `sensitivity` or `scan` returned.
+    ax
+        Where to draw; by default a new figure.
+    """
+    ax = canvas.axes(ax)
+    x, name = np.array(curve.x), canvas.label(curve.name, curve.label)
+    ax.plot(x, curve.ln_b01, color="C0", label=r"estimate $\pm 1\sigma$")
+    ax.fill_between(x, *(curve.ln_b01 + [[-1], [1]] * curve.error), color="C0", alpha=0.3, lw=0)
+    bounds = [(at, f) for at, f in zip(x, curve.figures, strict=True) if f and f.bound]
+    for number, (at, figure) in enumerate(bounds[:: len(bounds) // 20 + 1]):
+        named = "" if number else canvas.plain("95% bound")
+        canvas.mark_figure(ax, at, figure, upright=True, color="C0", label=named)
+    if math.isfinite(curve.reference):
+        own = "the run's prior" if curve.kind == "width" else "the test point"
+        ax.axvline(curve.reference, color=canvas.ink(), ls="--", lw=1, label=own)
+    for at, error in curve.flips:
+        flip = rf"sign changes at ${at:.3g} \pm {error:.1g}$"
+        ax.errorbar(at, 0, xerr=error, color="C1", marker="o", ls="", capsize=2.5, label=flip)
+    if curve.kind == "width":
+        before, _, after = curve.quantity.rpartition(curve.name)
+        quantity = f"{canvas.plain(before.strip())} {name} {canvas.plain(after)}".strip()
+        ax.set(xscale="log", xlabel=quantity, title=f"base model: {canvas.plain(curve.hypothesis)}")
+    else:
+        ax.set_xlabel(f"{name} in the base model")
+    ax.set(ylim=canvas.span(curve.figures, including=(-1, 1)), ylabel=canvas.SIGNED_LN_B)
+    canvas.jeffreys_bands(ax, upright=True)
+    ax.legend(frameon=False)
+    return ax
+
+
+def _name(name: str, grid: Table) -> str:
+    if name in grid.latex:
+        return typeset.with_math(grid.latex[name], canvas.plain)
+    return canvas.plain(name)
+
+
+def _test(row: Row, grid: Table) -> str:
+    if row.model or not row.result:
+        return _name(row.model, grid)
+    return typeset.hypothesis(row.result, canvas.plain)

@@ -1,0 +1,99 @@
+"""What goes in each cell of a printed table, whatever the markup."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import jeffreys
+from ..chains.names import short_name
+from ..result import Result
+
+
+@dataclass(frozen=True)
+class Row:
+    """One run of a table: its result, or why it has none."""
+
+    data: str
+    model: str = ""
+    result: Result | None = None
+    failure: str = ""
+
+
+class Style:
+    """How each kind of cell is written; as it stands, in plain text."""
+
+    ln_b = "ln B01"
+
+    def text(self, text: str) -> str:
+        return " ".join(text.split())
+
+    def name(self, name: str) -> str:
+        return self.text(name)
+
+    def number(self, result: Result) -> str:
+        return str(result.figure)
+
+    def hypothesis(self, result: Result) -> str:
+        terms = [f"{short_name(name)} = {value:g}" for name, value in result.point.items()]
+        return self.text(", ".join(terms) or result.hypothesis)
+
+    def failure(self, cause: str) -> list[str]:
+        """What takes the place of a result's four cells."""
+        return ["", "failed", self.text(cause), ""]
+
+
+def cells(rows: Sequence[Row], style: Style) -> list[list[str]]:
+    """The header and the body: data sets against models if possible, else a line per run."""
+    return _matrix(rows, style) or _list(rows, style)
+
+
+def caption(rows: Sequence[Row], opening: str, style: Style) -> str:
+    """The user's opening words, then the sign, the scale and the meaning of errors and bounds."""
+    grades = ", ".join(f"{name} from {start:g}" for name, start in jeffreys.GRADES.items() if start)
+    sentences = [
+        style.name(opening),
+        f"Positive {style.ln_b} favours the base model, and negative the extended one.",
+        f"On the {jeffreys.SCALE}, evidence of either sign is {grades}.",
+        "Errors are one standard error.",
+    ]
+    if any(row.result and row.result.status == "bound" for row in rows):
+        sentences.append(style.text("Bounds hold at 95% confidence."))
+    return " ".join(filter(None, sentences))
+
+
+def _matrix(rows: Sequence[Row], style: Style) -> list[list[str]] | None:
+    results = {(row.data, row.model): row.result for row in rows if row.model and row.result}
+    if len(results) < len(rows):
+        return None
+    tests: dict[str, str] = {}
+    for (_, model), result in results.items():
+        test = Style().hypothesis(result)
+        if tests.setdefault(model, test) != test:
+            return None
+    example = {model: result for (_, model), result in results.items()}
+    body = [
+        [style.name(data)]
+        + [
+            style.number(results[data, model]) if (data, model) in results else ""
+            for model in tests
+        ]
+        for data in dict.fromkeys(row.data for row in rows)
+    ]
+    return [
+        ["Extended model", *map(style.name, tests)],
+        ["Base model", *(style.hypothesis(example[model]) for model in tests)],
+        *body,
+    ]
+
+
+def _list(rows: Sequence[Row], style: Style) -> list[list[str]]:
+    models = any(row.model for row in rows)
+    lines = [["Data", *["Model"] * models, "Base model", style.ln_b, "Evidence", "Method"]]
+    for row in rows:
+        line = [style.name(row.data), *[style.name(row.model)] * models]
+        if result := row.result:
+            line += [style.hypothesis(result), style.number(result)]
+            line += [result.evidence, style.text(result.method)]
+        else:
+            line += style.failure(row.failure)
+        lines.append(line)
+    return lines

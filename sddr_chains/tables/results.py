@@ -1,0 +1,113 @@
+"""Many results under one caption."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from ..errors import Refusal
+from ..frozen import freeze
+from ..options import FORMATS
+from ..result import FORMAT_VERSION, Result, check_version, read_json
+from . import formats
+from .layout import Row
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    """The results of many runs, as `table` returns them.
+
+    If every run names its model, printed forms set data sets against models. Otherwise, and in
+    CSV, JSON and data frames, each run has a row.
+
+    Attributes
+    ----------
+    rows : tuple of Row
+        Each has `data` and `model` names, and a `result` or else the `failure` that prevented it.
+    caption : str
+        Opens the caption, which goes on to state the sign and the scale.
+    latex : mapping
+        How to typeset some names in LaTeX and figures, such as ``{"wCDM": "$w$CDM"}``.
+    """
+
+    rows: tuple[Row, ...]
+    caption: str = ""
+    latex: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rows", tuple(self.rows))
+        object.__setattr__(self, "latex", freeze(self.latex))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    @property
+    def failures(self) -> tuple[Row, ...]:
+        """The rows that have no result."""
+        return tuple(row for row in self.rows if row.result is None)
+
+    def to_frame(self) -> Any:
+        """A pandas data frame with one row per run, at full precision."""
+        try:
+            import pandas
+        except ImportError:
+            raise Refusal("Data frames need pandas: install the extra 'frames' or 'all'.") from None
+        return pandas.DataFrame(map(formats.record, self.rows))
+
+    def to_latex(self) -> str:
+        """A `table` environment that needs no packages."""
+        return formats.latex(self.rows, self.caption, self.latex)
+
+    def to_markdown(self) -> str:
+        """A pipe table, with the caption below."""
+        return formats.markdown(self.rows, self.caption)
+
+    def to_csv(self) -> str:
+        """The data frame's columns. No name can be taken for a spreadsheet formula."""
+        return formats.comma_separated(self.rows)
+
+    def to_json(self) -> str:
+        """Every result in full, for `load`."""
+        rows = [vars(row) | {"result": row.result and row.result.to_dict()} for row in self.rows]
+        saved = {"caption": self.caption, "latex": dict(self.latex), "rows": rows}
+        return json.dumps({"format_version": FORMAT_VERSION} | saved, indent=2, allow_nan=False)
+
+    def to_text(self) -> str:
+        """Aligned columns, as the table prints."""
+        return formats.text(self.rows, self.caption)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .tex, .md, .csv, .json or .txt file."""
+        if (ending := Path(path).suffix.lower()) not in FORMATS:
+            raise Refusal(f"Cannot tell a format from {path}. End it in {', '.join(FORMATS)}.")
+        text = getattr(self, f"to_{FORMATS[ending]}")()
+        Path(path).write_text(text + "\n", encoding="utf-8")
+
+    @classmethod
+    def from_dict(cls, saved: Any) -> Self:
+        """Rebuild a table from its parsed JSON."""
+        check_version(saved)
+        try:
+            rows = [
+                Row(**row | {"result": row["result"] and Result.from_dict(row["result"])})
+                for row in saved["rows"]
+            ]
+            return cls(tuple(rows), saved["caption"], saved["latex"])
+        except (KeyError, TypeError) as fault:
+            raise Refusal(f"This is not a whole saved table ({fault!r}).") from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a table that was saved as JSON."""
+        return cls.from_dict(read_json(path))
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return formats.html(self.rows, self.caption)

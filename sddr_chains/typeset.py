@@ -1,0 +1,100 @@
+"""Users' names and LaTeX labels, made safe for pdflatex and for Matplotlib."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
+
+from .chains.names import short_name
+from .result import Figure, Result
+
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+_SYMBOLS = dict(
+    zip(
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ±×≤≥≈∞ℓ",
+        f"{_GREEK_NAMES} pm times leq geq approx infty ell".split(),
+        strict=True,
+    )
+)
+_OTHER_COMMANDS = (
+    "varepsilon vartheta varphi rm it bf cal mathrm mathit mathbf mathcal mathsf frac sqrt sum ln "
+    "log exp sin cos tan max min bar hat tilde dot vec overline left right langle rangle cdot odot "
+    "star ast prime perp parallel partial sim simeq neq dagger circ quad , ; ! { } |"
+)
+_COMMANDS = {*_SYMBOLS.values(), *_OTHER_COMMANDS.split(), " "}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_ESCAPES = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    **{character: "{" + character + "}" for character in "[]*`"},  # `\\` would take [ and *
+    **{character: f"$\\{name}$" for character, name in _SYMBOLS.items()},
+    **{character: f"${character}$" for character in "<>|"},
+    **{"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", '"': "''"},
+    **{"−": "$-$", "–": "--", "—": "---", "ß": r"\ss{}", "ø": r"\o{}", "ł": r"\l{}", "’": "'"},
+}
+
+
+def escape(text: str) -> str:
+    """LaTeX that prints the text, with no packages."""
+    pieces = [""]
+    for character in unicodedata.normalize("NFKD", " ".join(text.split())):
+        if character in _ACCENTS:
+            pieces[-1] = f"\\{_ACCENTS[character]}{{{pieces[-1]}}}"
+        elif character == "-" == pieces[-1][-1:]:
+            pieces.append("{}-")
+        else:
+            plain = character if " " <= character <= "~" else f"U+{ord(character):04X}"
+            pieces.append(_ESCAPES.get(character, plain))
+    return "".join(pieces)
+
+
+@lru_cache(maxsize=1024)
+def as_math(label: str) -> str | None:
+    """The label in dollars, or None unless it is plain mathematics that both engines can set."""
+    from matplotlib.mathtext import MathTextParser
+
+    label = re.sub(r"\\(text|textrm|mbox|operatorname)\b", r"\\mathrm", label.strip())
+    commands = set(re.findall(r"\\([A-Za-z]+|.|$)", label)) - _COMMANDS - {"_"}
+    if commands or not re.fullmatch(r"[ -~]{1,200}", label) or re.search(r"[#$%&]|\^\^", label):
+        return None
+    try:
+        MathTextParser("path").parse(f"${label}$")
+    except (ValueError, RecursionError):
+        return None
+    return f"${label}$"
+
+
+def with_math(text: str, plain: Callable[[str], str]) -> str:
+    """Text whose parts in dollars are mathematics; `plain` sets the rest."""
+    parts = re.split(r"(\$[^$]+\$)", text)
+    return "".join(
+        (place % 2 and as_math(part[1:-1])) or _spaced(part, plain)
+        for place, part in enumerate(parts)
+    )
+
+
+def scientific(value: float, digits: int = 6) -> str:
+    """A number for mathematics mode."""
+    text = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", f"{value:.{digits}g}")
+    return text.replace("inf", r"\infty")
+
+
+def number(figure: Figure) -> str:
+    """An estimate or a bound, for mathematics mode."""
+    return re.sub(r"[+-][\d.]+", r"{\g<0>}", str(figure)).replace("±", r"\pm")
+
+
+def hypothesis(result: Result, plain: Callable[[str], str]) -> str:
+    """The base model in the chain's own labels."""
+    terms = []
+    for name, value in result.point.items():
+        label = result.labels.get(name)
+        labelled = label and as_math(f"{label} = {scientific(value)}")
+        terms.append(labelled or f"{plain(short_name(name))} $= {scientific(value)}$")
+    return ", ".join(terms) or plain(result.hypothesis)
+
+
+def _spaced(text: str, plain: Callable[[str], str]) -> str:
+    return " " * text.startswith(" ") + plain(text.strip()) + " " * text.endswith(" ")
