@@ -1,0 +1,118 @@
+"""ln B01 along a range of priors or test points."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import markup
+from ..frozen import freeze, jsonable
+from ..result import FORMAT_VERSION, Figure
+from ..types import Array
+
+
+@dataclass(frozen=True, repr=False)
+class Curve:
+    """ln B01 against a prior's width or the test point. Positive values favour the base model.
+
+    Attributes
+    ----------
+    kind : {"width", "point"}
+    name, label : str
+        The parameter that was varied, and its LaTeX.
+    quantity : str
+        What `x` is, in words.
+    hypothesis : str
+        The base model at the reference point.
+    x : tuple of float
+    figures : tuple of Figure or None
+        The answer at each x; None where the chain cannot give one, for a reason in `notes`.
+    reference : float
+        The x of the prior or point that the curve started from; NaN if it has none.
+    """
+
+    kind: Literal["width", "point"]
+    name: str
+    label: str
+    quantity: str
+    hypothesis: str
+    x: tuple[float, ...]
+    figures: tuple[Figure | None, ...]
+    reference: float = math.nan
+    notes: tuple[str, ...] = ()
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("x", "figures", "notes", "provenance"):
+            object.__setattr__(self, name, freeze(getattr(self, name)))
+
+    @property
+    def ln_b01(self) -> Array:
+        """NaN where there is a bound or no answer."""
+        return np.array([f.value if f and not f.bound else math.nan for f in self.figures])
+
+    @property
+    def error(self) -> Array:
+        """The standard error of each value. Neighbours share most of it."""
+        return np.array([f.error if f and not f.bound else math.nan for f in self.figures])
+
+    @property
+    def flips(self) -> tuple[tuple[float, float], ...]:
+        """Each x, with its error, at which the preference changes from one model to the other.
+
+        Wandering about zero within the errors is not a change.
+        """
+        values, errors = self.ln_b01, self.error
+        x = np.log(self.x) if self.kind == "width" else np.array(self.x)
+        found = []
+        for first, last in pairwise(np.flatnonzero(np.abs(values) > errors)):
+            span = slice(first, last + 1)
+            if values[first] * values[last] < 0 and np.isfinite(values[span]).all():
+                i = first + np.flatnonzero(values[span] * values[first] <= 0)[0] - 1
+                slope = (values[i + 1] - values[i]) / (x[i + 1] - x[i])
+                where = x[i] - values[i] / slope
+                error = np.interp(where, x[i : i + 2], errors[i : i + 2]) / abs(slope)
+                found.append(
+                    (np.exp(where), np.exp(where) * error)
+                    if self.kind == "width"
+                    else (where, error)
+                )
+        return tuple((float(where), float(error)) for where, error in found)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict-JSON data, in which None stands for NaN or infinity."""
+        derived = {
+            "ln_b01": self.ln_b01.tolist(),
+            "error": self.error.tolist(),
+            "flips": self.flips,
+        }
+        return jsonable({"format_version": FORMAT_VERSION} | derived | asdict(self))
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [markup.text_fields(self._report()), "", *markup.text_table(self._cells())]
+        )
+
+    def _repr_html_(self) -> str:
+        return markup.html_fields(self._report()) + markup.html_table(self._cells())
+
+    def _report(self) -> markup.Fields:
+        flips = [f"at {where:.4g} ± {error:.2g}" for where, error in self.flips]
+        return [
+            ("Base model", [self.hypothesis]),
+            ("Varied", [self.quantity]),
+            ("Sign", ["positive ln B01 favours the base model"]),
+            ("Flips", flips or ["nowhere in the range that could be answered"]),
+            ("Notes", self.notes),
+        ]
+
+    def _cells(self) -> markup.Cells:
+        rows = zip(self.x, self.figures, strict=True)
+        return [(self.kind, "ln B01"), *((f"{x:.4g}", str(f or "no answer")) for x, f in rows)]

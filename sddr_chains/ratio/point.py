@@ -1,0 +1,185 @@
+"""The Savage-Dickey ratio at a point."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..chains import load
+from ..estimators.sample import factor
+from ..priors import Factor
+from ..result import Figure, Result
+from . import report
+from .induced import Declared, prior_side
+from .posing import Test, pose, theory_cuts
+from .quantities import brief, read_point
+from .shelves import shelf
+
+
+def savage_dickey(
+    source: Any,
+    point: Mapping[str, Any],
+    *,
+    method: str = "auto",
+    rng: Any = None,
+    prior_odds: float = 1.0,
+    new_priors: Mapping[str, Any] | None = None,
+    base_priors: Mapping[str, Any] | None = None,
+    base: Any = None,
+    prior_samples: Any = None,
+    **load_options: Any,
+) -> Result:
+    """The Bayes factor of a base model against the extended model that a chain samples.
+
+    Parameters
+    ----------
+    source
+        A `Chain`, or anything that `load` takes.
+    point
+        The values that the base model fixes, such as ``{"w": -1, "wa": 0}``. A key may be a
+        derived column or an expression, such as ``"om + ol"``. A lone log-amplitude at ``-inf``
+        is passed on to `shelf`.
+    method
+        "auto", "surrogate", "smooth", "kde", "histogram" or "gaussian".
+    rng
+        A seed for the estimators that draw points. The default gives the same digits each time.
+    prior_odds
+        P(base) / P(extended) before the data. It changes the odds, not the Bayes factor.
+    new_priors
+        Priors to use instead of the run's, by name, in both models.
+    base_priors
+        The base model's priors on shared parameters, where they differ from the extended one's.
+    base
+        The base model's own run, to take those priors from and to compare ln Z with.
+    prior_samples
+        A prior-only run, for a prior that cannot be worked out from the files.
+    **load_options
+        Passed to `load`: `names`, `priors`, `cuts`, `burn_in` and so on.
+
+    Returns
+    -------
+    Result
+        ln B01 with its error, or a bound. Positive values favour the base model.
+
+    Raises
+    ------
+    Refusal
+        If no honest answer can be given. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> savage_dickey("chains/desi_w0wa", {"w": -1, "wa": 0}).ln_b01  # doctest: +SKIP
+    """
+    chain = load(source, **load_options)
+    options: dict[str, Any] = {
+        "new_priors": new_priors,
+        "base_priors": base_priors,
+        "base": base,
+        "prior_samples": prior_samples,
+    }
+    if list(read_point(chain, point)[1]) == [-math.inf]:
+        return shelf(chain, next(iter(point)), prior_odds=prior_odds, **options)
+    test = pose(chain, point, **options)
+    estimate = test.estimate(method, rng)
+    figure = test.as_figure(estimate)
+    ratio, _ = factor(chain, test.denominator)
+    moved = {
+        q.name: report.information(chain, q.values(chain), ratio, test.prior.cdf(q))
+        for q in test.quantities
+    }
+    evidence, base_notes = report.comparison(chain, test.models, test.base_run, figure)
+    with_cut, cut_notes = _with_theory_cuts(test, figure)
+    values = dict(zip(test.question.names, test.point, strict=True))
+    return Result(
+        figure=figure,
+        point=values,
+        hypothesis=test.hypothesis,
+        ln_prior=test.prior.ln_density(test.question, test.inner),
+        prior=tuple(report.prior_lines(chain, test.models, test.prior)),
+        labels=test.labels,
+        alternatives=(*map(test.as_figure, estimate.parts), *with_cut, *evidence),
+        information=moved,
+        unconstrained=report.is_unconstrained(figure, moved),
+        prior_odds=prior_odds,
+        notes=report.unique(
+            [
+                *chain.notes,
+                *estimate.notes,
+                *_implied_base(test),
+                *base_notes,
+                *cut_notes,
+                *report.constraint_notes(figure, moved),
+            ]
+        ),
+        provenance=report.provenance(
+            "savage_dickey",
+            chain,
+            point=values,
+            method=method,
+            rng=rng,
+            prior_odds=prior_odds,
+            **options,
+        ),
+    )
+
+
+def _with_theory_cuts(test: Test, figure: Figure) -> tuple[list[Figure], list[str]]:
+    """The answer with the theory code's cuts counted as prior, where that changes it."""
+    chain, prior = test.chain, test.prior
+    if not isinstance(prior, Declared) or prior.solved:
+        return [], []
+    known = set(chain.prior.marginals)
+    cuts = tuple(
+        Factor.cut("theory", cut.text)
+        for cut in theory_cuts(chain)
+        if set(cut.names) <= known and not set(cut.names).isdisjoint(prior.extended.marginals)
+    )
+    if not cuts:
+        return [], []
+    counted = prior_side(chain, test.quantities, test.models.with_factors(cuts), None)
+    change = test.divisor.value - counted.ln_divisor(test.question, test.inner).value
+    if not 1e-3 < abs(change) < math.inf:
+        return [], []
+    short = {name: brief(chain, name) for name in known}
+    texts = [str(cut.renamed(short)) for cut in cuts]
+    other = Figure(
+        f"with {' and '.join(texts)} as prior", figure.value + change, figure.error, figure.bound
+    )
+    options = " ".join(f"--cut '{text}'" for text in texts)
+    return [other], [
+        f"The theory code keeps only {' and '.join(texts)}, which the files do not declare as a "
+        f"prior. The answer uses the declared prior; counting the cut gives {other} ({options})."
+    ]
+
+
+def _implied_base(test: Test) -> Iterator[str]:
+    """The base model's prior, wherever it is not simply the run's on the other parameters."""
+    chain, prior, models = test.chain, test.prior, test.models
+    if models.solved:
+        yield f"The base model computes {models.solved} from {test.hypothesis}."
+        return
+    conditioned = (
+        f"The base model's prior is the extended model's, conditioned on {test.hypothesis}"
+    )
+    if not isinstance(prior, Declared):
+        yield f"{conditioned}. The error includes that of the prior samples."
+        yield from (f"Prior samples: {note}" for note in prior.chain.notes)
+        return
+    tested = [name for quantity in test.quantities for name in quantity.parameters]
+    free = [n for n in prior.base.block(tested)[0] if n not in test.question.names]
+    if not free:
+        return
+    if not set(free).isdisjoint(models.stated):
+        conditioned = f"The base model's stated priors are conditioned on {test.hypothesis}"
+    columns, weights = prior.base_draws(test.inner)
+    spans = [
+        "{} from {:.3g} to {:.3g}".format(
+            brief(chain, name),
+            *np.quantile(columns[name], [0.025, 0.975], weights=weights, method="inverted_cdf"),
+        )
+        for name in free
+        if len(columns.get(name, ()))
+    ]
+    central = f": its central 95% has {', '.join(spans)}" if spans else ""
+    yield f"{conditioned}{central}. For another, give --base-prior (Python: base_priors=)."

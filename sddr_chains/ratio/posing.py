@@ -1,0 +1,264 @@
+"""A test at a point, stated as a question to the estimators."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..chains import Chain
+from ..chains.prior_check import formulas, refuse_excluded
+from ..errors import Refusal
+from ..estimators import Axis, Estimate, Question, Reweighting, fit
+from ..estimators.sample import factor
+from ..priors import Expression, Factor, Prior
+from ..priors.cuts import interval, outside
+from ..priors.distributions import LogUniform
+from ..result import Figure
+from ..types import Array
+from .base_run import BaseRun, read_base_run
+from .induced import Declared, PriorSide, prior_side
+from .integrals import Measured
+from .models import Models, make_models
+from .quantities import Quantity, hypothesis, labels, read_point
+from .validity import checked_factor, missed_share, near_slice, reaching_beyond
+
+NEW_PRIOR, BASE_PRIOR = "the new prior", "the base model's prior"
+_LARGEST_PRIOR_ERROR = 0.05  # an integral that is worse than this does not converge
+_NUDGE = 1e-9  # of the way to the posterior's mean, to bring a point on a strict cut inside it
+
+
+@dataclass(frozen=True)
+class Test:
+    """Everything that a Savage-Dickey ratio needs but the estimator. Make one with `pose`."""
+
+    __test__ = False  # not for pytest to collect
+
+    chain: Chain
+    quantities: tuple[Quantity, ...]
+    point: Array
+    question: Question
+    models: Models
+    prior: PriorSide
+    base_run: BaseRun | None = None
+
+    @property
+    def denominator(self) -> Reweighting | None:
+        return self.models.denominator
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return labels(self.chain, self.quantities)
+
+    @property
+    def hypothesis(self) -> str:
+        return hypothesis(self.chain, self.quantities, self.point)
+
+    def ln_prior(self, points: Array) -> Array:
+        """What the question's ln density at (n, d) points is compared with; good for drawing."""
+        points = np.atleast_2d(np.asarray(points, float))
+        prior = self.prior
+        if isinstance(prior, Declared) and set(prior.base.marginals) == set(self.question.names):
+            at = dict(zip(self.question.names, np.vstack([self.inner, points]).T, strict=True))
+            values = prior.base.log(at)
+            return values[1:] - values[0] + self.divisor.value
+        return np.array([prior.ln_divisor(self.question, x, rough=True).value for x in points])
+
+    def with_new_priors(self, new_priors: Mapping[str, Any]) -> "Test":
+        """The same test with other `new_priors`."""
+        stated = {name: self.models.base.marginals[name] for name in self.models.stated}
+        models = make_models(self.chain, self.quantities, new_priors, stated, self.base_run)
+        samples = None if isinstance(self.prior, Declared) else self.prior.chain
+        prior, question = prior_side(self.chain, self.quantities, models, samples), self.question
+        if models.numerator != question.numerator:
+            question = _question(self.chain, self.quantities, prior, models.numerator)
+        return replace(self, question=question, models=models, prior=prior)
+
+    def estimate(self, method: str = "auto", rng: Any = None) -> Estimate:
+        """The posterior's side of the ratio."""
+        self.shift  # noqa: B018 - its refusals come first, being quick and more to the point
+        return fit(self.chain, self.question, method=method, rng=rng).at(
+            self.inner, self.denominator
+        )
+
+    def figure(self, method: str = "auto", rng: Any = None) -> Figure:
+        """ln B01 with its error."""
+        return self.as_figure(self.estimate(method, rng))
+
+    def as_figure(self, estimate: Estimate) -> Figure:
+        value, error = Measured(estimate.value, estimate.error).less(self.shift)
+        return Figure(estimate.method, value, error, "upper" if estimate.bound else None)
+
+    @cached_property
+    def inner(self) -> Array:
+        """The point as the estimators take it: within one period, and just inside a strict cut."""
+        point = np.array(
+            [
+                axis.low + (x - axis.low) % (axis.high - axis.low) if axis.periodic else x
+                for axis, x in zip(self.question.axes, self.point, strict=True)
+            ]
+        )
+        if self._allows(point):
+            return point
+        mean = np.array([self.chain.weights @ q.values(self.chain) for q in self.quantities])
+        if self._allows(nudged := point + _NUDGE * (mean - point)):
+            return nudged
+        raise self._outside(point)
+
+    @cached_property
+    def divisor(self) -> Measured:
+        divisor = self.prior.ln_divisor(self.question, self.inner)
+        diverges = isinstance(self.prior, Declared) and divisor.error > _LARGEST_PRIOR_ERROR
+        if divisor.value > 600 or (
+            diverges and sum(not q.is_parameter for q in self.quantities) < 2
+        ):
+            raise Refusal(
+                f"The prior density at {self.hypothesis} is infinite, or too sharp to work out, so "
+                "the ratio is undefined. Test the sampled parameters, or a region about the point."
+            )
+        return divisor
+
+    @cached_property
+    def shift(self) -> Measured:
+        """The prior's side, with what may lie beyond the run's prior added to its error."""
+        divisor = self.divisor
+        missed = missed_by_new_prior(self.chain, self.models), self._missed_by_base()
+        return Measured(divisor.value, math.hypot(divisor.error, *missed))
+
+    def _missed_by_base(self) -> float:
+        chain, base = self.chain, self.models.base
+        model = BASE_PRIOR if self.models.stated else NEW_PRIOR
+        ratio = checked_factor(chain, self.models.numerator, model)
+        if not (names := reaching_beyond(chain.prior, base)):
+            return 0.0
+        offsets = np.column_stack([q.values(chain) for q in self.quantities]) - self.inner
+        names += [name for name in self.models.stated if name not in names]
+        return missed_share(
+            chain, base, *near_slice(chain, offsets, ratio, chain.columns(names)), model
+        )
+
+    def _allows(self, point: Array) -> bool:
+        axes = self.question.axes
+        at = dict(zip(self.question.names, point[:, None], strict=True))
+        own = [(self.models.extended.marginals.get(name), x) for name, x in at.items()]
+        return (
+            all(axis.low <= x <= axis.high for axis, x in zip(axes, point, strict=True))
+            and all(cut.evaluate(at).all() for cut in self.question.cuts)
+            and all(shape.low <= x <= shape.high for shape, x in own if shape)
+            and self.prior.ln_divisor(self.question, point).value > -math.inf
+        )
+
+    def _outside(self, point: Array) -> Refusal:
+        at = dict(zip(self.question.names, point[:, None], strict=True))
+        for cut in theory_cuts(self.chain):
+            if set(cut.names) <= set(at) and not cut.evaluate(at).all():
+                return Refusal(
+                    f"The theory code rejects {self.hypothesis}: it keeps only {cut}, which acts "
+                    "as part of the prior. Test a point inside that."
+                )
+        if not isinstance(self.prior, Declared):
+            return Refusal(
+                f"Too few prior samples lie near {self.hypothesis} to measure the prior there. "
+                "Test a point inside the prior, or give more prior samples."
+            )
+        names = [name for quantity in self.quantities for name in quantity.parameters]
+        lines = self.chain.prior.block(names)[1].lines()
+        new = [line for line in self.prior.extended.block(names)[1].lines() if line not in lines]
+        also = f" or the new prior ({'; '.join(new)})" if new else ""
+        return Refusal(
+            f"The test point {self.hypothesis} lies outside the run's prior ({'; '.join(lines)})"
+            f"{also}, or where its density vanishes. The base model must lie inside the prior. For "
+            "an amplitude that is sampled in its logarithm, test NAME=-inf."
+        )
+
+
+def pose(
+    chain: Chain,
+    point: Mapping[str, Any],
+    *,
+    new_priors: Mapping[str, Any] | None = None,
+    base_priors: Mapping[str, Any] | None = None,
+    base: Any = None,
+    prior_samples: Any = None,
+) -> Test:
+    """Set up the test that `savage_dickey` makes with these arguments, without estimating it."""
+    quantities, values = read_point(chain, point)
+    if not np.isfinite(values).all():
+        raise Refusal(
+            "A test point must be finite. Only a lone log-amplitude can be tested at -inf, by "
+            "savage_dickey() or shelf(), and other parameters need no value there."
+        )
+    pinned = {quantity.name for quantity in quantities if quantity.is_parameter}
+    for q in quantities:
+        if q.formula and not q.is_parameter and set(q.parameters) <= pinned:
+            raise Refusal(f"The other tested values already fix {q.name}. Leave it out.")
+    base_run = None if base is None else read_base_run(base, chain, quantities, values)
+    models = make_models(chain, quantities, new_priors, base_priors, base_run)
+    prior = prior_side(chain, quantities, models, prior_samples)
+    chain.columns(name for quantity in quantities for name in quantity.in_columns.names)
+    question = _question(chain, quantities, prior, models.numerator)
+    return Test(chain, quantities, values, question, models, prior, base_run)
+
+
+def theory_cuts(chain: Chain) -> list[Expression]:
+    """The theory code's conditions in terms of the sampled parameters."""
+    cuts = [cut.renamed(formulas(chain.rows)) for cut in chain.run.theory_cuts]
+    return [cut for cut in cuts if cut.names]
+
+
+def missed_by_new_prior(chain: Chain, models: Models, within: Array | None = None) -> float:
+    """The share of the extended model's evidence, or of a region's, beyond the run's prior."""
+    ratio = checked_factor(chain, models.denominator, NEW_PRIOR)
+    if within is not None:
+        ratio = ratio * within / (chain.weights @ (ratio * within))
+    columns = chain.columns(reaching_beyond(chain.prior, models.extended))
+    return missed_share(chain, models.extended, ratio, columns, NEW_PRIOR)
+
+
+def _question(
+    chain: Chain,
+    quantities: Sequence[Quantity],
+    prior: PriorSide,
+    numerator: Reweighting | None,
+) -> Question:
+    theory = tuple(Factor.cut("theory", cut.text) for cut in theory_cuts(chain))
+    run = Prior(chain.prior.marginals, (*chain.prior.factors, *theory))
+    axes = {q.name: _axis(chain, q, run, prior, numerator) for q in quantities}
+    cuts = []
+    for joint in run.factors:
+        if not (joint.log_density and set(joint.names or ()) <= set(axes)):
+            continue
+        if joint.condition:
+            cuts.append(joint.condition)
+        elif any(word in joint.log_density.text for word in ("inf", "log(", "<", ">")):
+            cuts.append(Expression.parse(f"({joint.log_density}) > -1e9"))
+    for cut in [cut for cut in cuts if len(cut.names) == 1 and cut.names[0] in run.marginals]:
+        if limits := interval(cut, run.marginals[name := cut.names[0]]):
+            low, high = max(axes[name].low, limits[0]), min(axes[name].high, limits[1])
+            axes[name] = replace(axes[name], low=low, high=high)
+    return Question(tuple(axes.values()), tuple(dict.fromkeys(cuts)), numerator)
+
+
+def _axis(
+    chain: Chain, quantity: Quantity, run: Prior, prior: PriorSide, numerator: Reweighting | None
+) -> Axis:
+    x, low, high = quantity.values(chain), -math.inf, math.inf
+    if not np.ptp(x):
+        raise Refusal(f"{quantity.name} is {x[0]:g} in every row. Test what the run varied.")
+    if isinstance(prior, Declared) and not quantity.is_parameter:
+        known = [f for f in run.factors if set(f.names or ()) <= set(run.marginals)]
+        low, high = prior.limits(quantity, replace(run, factors=tuple(known)))
+        weighted = x[factor(chain, numerator)[0] > 0]
+        low, high = min(low, weighted.min()), max(high, weighted.max())
+    if not quantity.is_column:
+        return Axis(quantity.name, low, high, expression=quantity.in_columns)
+    parameter, shape = chain.parameter(quantity.name), run.marginals.get(quantity.name)
+    if shape:
+        low, high = shape.low, shape.high
+        if not parameter.periodic:
+            what = f"prior {quantity.name} ~ {shape}"
+            refuse_excluded(chain.rows, what, outside(shape, x), np.arange(len(x)))
+    low, high = max(low, parameter.low), min(high, parameter.high)
+    return Axis(quantity.name, low, high, parameter.periodic, isinstance(shape, LogUniform))

@@ -1,0 +1,169 @@
+"""Hypotheses that are regions: one side of a value, or an interval."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..chains import Chain, load
+from ..chains.convergence import judge
+from ..errors import Refusal
+from ..estimators.sample import factor
+from ..priors.syntax import quote
+from ..result import Figure, Result
+from ..types import Array
+from . import report
+from .induced import PriorSide, prior_side
+from .integrals import Measured
+from .masses import measure_mass
+from .models import Models, make_models
+from .posing import missed_by_new_prior
+from .quantities import Quantity, find, labels, spelled
+
+
+def region(
+    source: Any,
+    hypothesis: str,
+    *,
+    against: str | None = None,
+    prior_odds: float = 1.0,
+    new_priors: Mapping[str, Any] | None = None,
+    prior_samples: Any = None,
+    **load_options: Any,
+) -> Result:
+    """The Bayes factor of one region of a chain's prior against another.
+
+    Each hypothesis has the run's prior, restricted to its region and normalised again. The
+    Bayes factor is the posterior odds of the regions over their prior odds.
+
+    Parameters
+    ----------
+    source
+        A `Chain`, or anything that `load` takes.
+    hypothesis
+        A condition, such as ``"mnu > 0.1"`` or ``"-1.1 < w < -0.9"``. Positive ln B01 favours it.
+    against
+        Another condition, or "all" for the whole prior. By default, wherever `hypothesis` fails.
+    prior_odds, new_priors, prior_samples, **load_options
+        As for `savage_dickey`.
+
+    Returns
+    -------
+    Result
+        A bound if too few samples lie in one of the regions.
+    """
+    chain = load(source, **load_options)
+    inside = _condition(chain, hypothesis)
+    outside = None
+    if against != "all":
+        outside = _condition(chain, f"not ({inside.name})" if against is None else against)
+    conditions = [inside, *([outside] if outside else [])]
+    models = make_models(chain, (), new_priors)
+    prior = prior_side(chain, conditions, models, prior_samples)
+    names = report.unique(name for condition in conditions for name in condition.in_columns.names)
+    quantities = [find(chain, quote(name)) for name in names]
+    notes = judge(chain.rows, chain.columns(names))
+    ratio, _ = factor(chain, models.denominator)
+    missed = math.hypot(
+        missed_by_new_prior(chain, models),
+        *(
+            missed_by_new_prior(chain, models, within)
+            for condition in conditions
+            if models.denominator
+            and measure_mass(chain, ratio * (within := condition.values(chain))).measured
+        ),
+    )
+    figure, ln_prior = region_figure(chain, models, prior, inside, outside, missed, "region")
+    moved = {
+        q.name: report.information(chain, q.values(chain), ratio, prior.cdf(q)) for q in quantities
+    }
+    other = "the whole prior" if outside is None else spelled(chain, outside)
+    share = chain.weights @ (ratio * inside.values(chain))
+    return Result(
+        figure=figure,
+        point={},
+        hypothesis=spelled(chain, inside),
+        ln_prior=ln_prior,
+        prior=tuple(report.prior_lines(chain, models, prior)),
+        labels=labels(chain, quantities),
+        information=moved,
+        unconstrained=report.is_unconstrained(figure, moved),
+        prior_odds=prior_odds,
+        notes=report.unique(
+            [
+                *chain.notes,
+                *notes,
+                f"The alternative is {other}. The hypothesis holds {share:.3g} of the posterior.",
+                *report.constraint_notes(figure, moved),
+            ]
+        ),
+        provenance=report.provenance(
+            "region",
+            chain,
+            hypothesis=hypothesis,
+            against=against,
+            prior_odds=prior_odds,
+            new_priors=new_priors,
+            prior_samples=prior_samples,
+        ),
+    )
+
+
+def region_figure(
+    chain: Chain,
+    models: Models,
+    prior: PriorSide,
+    inside: Quantity,
+    outside: Quantity | None,
+    extra_error: float,
+    method: str,
+) -> tuple[Figure, float]:
+    """ln B of the base model `inside` against the extended one `outside`, and ln prior odds."""
+    odds = _prior_mass(prior, inside, base=True)
+    (above, ln_above), (below, ln_below) = (
+        factor(chain, models.numerator),
+        factor(chain, models.denominator),
+    )
+    within: Array = np.ones(len(chain))
+    if outside:
+        odds, within = odds.less(_prior_mass(prior, outside, base=False)), outside.values(chain)
+    top, bottom = (
+        measure_mass(chain, above * inside.values(chain)),
+        measure_mass(chain, below * within),
+    )
+    shift = ln_above - ln_below - odds.value
+    errors = odds.error, extra_error, chain.rows.selection.stuck_share
+    if top.measured and bottom.measured:
+        error = math.hypot(chain.bootstrap.error(top.influence - bottom.influence), *errors)
+        return Figure(method, top.ln_value - bottom.ln_value + shift, error), odds.value
+    if not (top.measured or bottom.measured):
+        raise Refusal(
+            "Too few samples lie in either region. Widen them, or run the sampler longer."
+        )
+    sparse, full, sign, ratio = (
+        (bottom, top, -1, below) if top.measured else (top, bottom, 1, above)
+    )
+    columns = chain.columns(inside.in_columns.names).values()
+    n_eff = min(map(chain.bootstrap.n_eff, columns)) / (chain.weights @ ratio**2)
+    centre, spread = sparse.ln_limit(n_eff)
+    error = math.hypot(spread, full.error, *errors)
+    value = sign * (centre - full.ln_value) + shift
+    return Figure(method, value, error, "upper" if sign > 0 else "lower"), odds.value
+
+
+def _prior_mass(prior: PriorSide, condition: Quantity, *, base: bool) -> Measured:
+    mass = prior.ln_mass(condition, base=base)
+    if mass.value == -math.inf:
+        raise Refusal(
+            f"The region {condition.name} holds too little of the prior to measure, if any. Give "
+            "one that divides the prior; for a single value, use the ratio at a point."
+        )
+    return mass
+
+
+def _condition(chain: Chain, text: str) -> Quantity:
+    condition = find(chain, text)
+    if not condition.in_columns.is_condition:
+        raise Refusal(f"{text!r} is not a condition, such as 'mnu > 0.1' or '-1.1 < w < -0.9'.")
+    return condition
