@@ -11,6 +11,7 @@ import numpy as np
 from ..bootstrap import Bootstrap
 from ..errors import Refusal
 from ..loaders import read_run, run_from_arrays
+from ..markup import chain_html
 from ..priors import as_distribution
 from ..run import Kind, Parameter, Run
 from ..types import Array
@@ -177,6 +178,9 @@ class Chain:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"cache": {}}
+
+    def _repr_html_(self) -> str:
+        return chain_html(self.info())
 
     def __repr__(self) -> str:
         return (

@@ -9,6 +9,7 @@ from ..errors import Refusal
 from ..types import Array
 from . import gaussian, histogram, kde
 from .base import Estimator, Question
+from .combined import Combined
 from .positions import CrossCheck, Positions
 
 MOST_TESTED = 6
@@ -23,7 +24,10 @@ def fit(chain: Chain, question: Question, *, method: str = "auto", rng: Any = No
     positions = _positions(chain, question)
     if method in _CROSS_CHECKS:
         return CrossCheck(positions, method, _CROSS_CHECKS[method].ln_density)
-    return positions
+    if method == "smooth":
+        return positions
+    seed = 0 if rng is None else int(np.random.default_rng(rng).integers(2**63))
+    return Combined(positions, seed, insist=method == "surrogate")
 
 
 def density_on(chain: Chain, question: Question, points: Array) -> Array:

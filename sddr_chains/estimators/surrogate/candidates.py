@@ -20,12 +20,14 @@ def quadratic(dimension: int) -> list[Term]:
 class Candidates:
     """Proposes terms on one set of weighted points."""
 
-    def __init__(self, v: Array, root_weights: Array) -> None:
+    def __init__(self, v: Array, root_weights: Array, bounds: Array, seed: int) -> None:
         self.v, self.dimension = v, len(v) // 2
-        self.root_weights = root_weights
-        self.rng = np.random.default_rng(0)
+        self.root_weights, self.bounds = root_weights, bounds
+        self.rng = np.random.default_rng(seed)
         # What is left of each power of each variable once its lower powers are taken out.
-        powers = v[:, :, None] ** np.arange(HIGHEST_DEGREE + 1) * root_weights[:, None]
+        some = slice(None, None, len(root_weights) // 1000 + 1)
+        powers = np.polynomial.polynomial.polyvander(v[:, some], HIGHEST_DEGREE)
+        powers *= root_weights[some, None]
         norms = np.abs(np.diagonal(np.linalg.qr(powers, mode="r"), axis1=1, axis2=2))
         self.norms = np.maximum(norms / norms[:, :1], 1e-12).tolist()
         self.bins = (_BINS * 0.999 * (v - v.min(1)[:, None]) / np.ptp(v, axis=1)[:, None]).astype(int)
@@ -83,4 +85,15 @@ class Candidates:
             centres = self.v[j].min() + place / _BINS * np.ptp(self.v[j])
             widths = np.exp(self.rng.uniform(np.log(0.05), np.log(6), count))
             dips += map(Dip, [j] * count, centres.tolist(), widths.tolist())
+            dips += self._outlying_dips(j)
+        return dips
+
+    def _outlying_dips(self, j: int) -> list[Dip]:
+        """Dips beyond the points, for a density that falls as a power towards a bound or a wall."""
+        dips = []
+        for end, bound, side in zip((self.v[j].min(), self.v[j].max()), self.bounds[:, j], (-1, 1), strict=True):
+            if 0.3 < abs(bound - end) < 20:
+                dips.append(Dip(j, float(bound), 0.01))
+            for distance in np.exp(self.rng.uniform(np.log(2), np.log(8), 3)).tolist():
+                dips.append(Dip(j, float(end + side * distance), 0.1 * distance))
         return dips

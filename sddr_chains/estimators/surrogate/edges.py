@@ -9,7 +9,7 @@ from ...types import Array
 from .integration import Integral
 from .space import Space
 
-_OUTER = 3000  # samples or draws that a search looks at
+_OUTER = 1500  # samples or draws that a search looks at
 _STEPS = np.array([1, 0.3, 0.1, 0.03, 0.01])
 
 

@@ -55,6 +55,7 @@ def measure(
         *_fit_error(section, whole),
         *_residual_error(posterior, distance),
         _edge_error(posterior, section, whole, sigmas),
+        *_extrapolation_error(posterior, section, fixed, distance),
         0.005 * gap**3,
         0.001,
     ]
@@ -91,6 +92,23 @@ def _residual_error(posterior: Posterior, distance: Array):
     near = np.argsort(distance)[: max(_NEIGHBOURS, len(distance) // 50)]
     local = np.average(model.residual[near], weights=weights[near])
     return float(local - weights @ model.residual) / 2, model.scatter**2 / 2
+
+
+def _extrapolation_error(posterior: Posterior, section: Integral, fixed: Array, distance: Array):
+    """From how far the fit, beyond the last rows, departs from a smooth continuation of itself."""
+    space, model = posterior.space, posterior.model
+    nearest = np.argsort(distance)[:5]
+    gap = distance[nearest].mean()
+    picks = np.searchsorted(np.cumsum(section.weights), (np.arange(200) + 0.5) / 200)
+    draws = section.u[picks]
+    inward = space.u[nearest].mean(axis=0) - draws.mean(axis=0)
+    free = ~fixed
+    slope = np.linalg.lstsq(space.u[:, fixed] * space.weights[:, None] ** .5, space.u[:, free] * space.weights[:, None] ** .5)[0]
+    inward[free] = inward[fixed] @ slope
+    steps = 1 + 0.5 * np.arange(5)
+    path = [model.fits(draws + t * inward)[:2].mean() for t in (0, *steps)]
+    cubic, quartic = (np.polyfit(steps[: k + 1], path[1 : k + 2], k)[-1] - path[0] for k in (3, 4))
+    return quartic, .0*cubic, np.sqrt(np.mean(model.residual[nearest] ** 2)) * min(gap / 0.3, 4) ** 2 / 4
 
 
 def _edge_error(posterior: Posterior, section: Integral, whole: Integral, sigmas: float) -> float:

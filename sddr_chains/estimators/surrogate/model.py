@@ -4,7 +4,7 @@ import numpy as np
 
 from ...types import Array
 from .candidates import quadratic
-from .regression import Points, grow
+from .regression import Points, grow, P
 from .space import Space, Untrusted
 from .terms import evaluate, variables
 
@@ -26,12 +26,12 @@ class Model:
         edge, middle = level[order][np.searchsorted(np.cumsum(weights[order]), [0.01, 0.5])]
         depth = np.maximum(edge - level, 0)
         usable = np.isfinite(level) & (depth < 15 + 0.5 * (middle - edge))
-        root_weights = np.exp(-depth / 6)
+        root_weights = np.exp(-depth / 6) * (1 + P['up'] * np.clip(np.abs(space.u).max(axis=1) - 2, 0, 2))
         self.offset = float(weights @ space.target)
         self.ceiling = float(level.max()) - self.offset + 3
 
         terms = len(quadratic(space.dimension))
-        halves = [_spread(space, usable & (fold == k), 2500 + 5 * terms) for k in (0, 1)]
+        halves = [_spread(space, usable & (fold == k), 2500 + 3 * terms) for k in (0, 1)]
         if (fewest := min(map(len, halves))) < 1.5 * terms + 50:
             raise Untrusted(
                 f"{2 * fewest} distinct rows are too few to fit it in {space.dimension} parameters"
@@ -40,7 +40,8 @@ class Model:
             Points(variables(space.u[i], space.principal), space.target[i] - self.offset, root_weights[i])
             for i in halves
         ]
-        fits = [grow(*points), grow(*points[::-1])]
+        bounds = np.array([space.low, space.high])
+        fits = [grow(points[k], points[1 - k], bounds, k) for k in (0, 1)]
         self.terms = list(dict.fromkeys(term for fit in fits for term in fit.terms))
         place = {term: i for i, term in enumerate(self.terms)}
         self.coefficients = np.zeros((4, len(place)))  # both best fits, then both rough ones
@@ -48,7 +49,7 @@ class Model:
             self.coefficients[np.ix_([k, k + 2], [place[t] for t in fit.terms])] = fit.best, fit.rough
 
         # Each row's residual, from the fit that did not see it.
-        predicted = self._fits(space.u)[1 - fold, np.arange(len(fold))]
+        predicted = self.fits(space.u)[1 - fold, np.arange(len(fold))]
         self.residual = np.clip(space.target - self.offset - predicted, -3, 3)
         self.scatter = float(weights @ self.residual**2) ** 0.5
         if not self.scatter <= LARGEST_SCATTER:
@@ -57,7 +58,7 @@ class Model:
                 "as it does when it is noisy, too far from Gaussian, or columns were dropped"
             )
 
-    def _fits(self, u: Array) -> Array:
+    def fits(self, u: Array) -> Array:
         pieces = (variables(u[i : i + _CHUNK], self.space.principal) for i in range(0, len(u), _CHUNK))
         return np.hstack([np.zeros((4, 0)), *(self.coefficients @ evaluate(self.terms, v) for v in pieces)])
 
@@ -69,7 +70,7 @@ class Model:
         """
         value = self.space.ln_prior(u)
         inside = np.isfinite(value)
-        fits = self._fits(u[inside])
+        fits = self.fits(u[inside])
         centre = np.minimum(fits[:2].mean(axis=0), fits[:2].min(axis=0) + 0.25)
         value[inside] += centre
         departures = np.zeros((4, len(u)))

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.linalg.blas import dger
 
 from ...types import Array
 from .candidates import Candidates, quadratic
 from .terms import Dip, Term, evaluate
 import os,json
-P=dict(floor=2e-4,cand=240,dips=40,add=60,rounds=14,more=500,tol=1e-9,pen=0.)
+P=dict(floor=2e-4,cand=240,dips=40,add=60,rounds=14,more=500,tol=1e-9,pen=0.,up=0.,prune=100,bc=.5,nc=.3)
 P.update(json.loads(os.environ.get("S", "{}")))
 
 
@@ -76,7 +77,7 @@ class _Growth:
         gram -= overlap @ overlap.T
         left, pull = np.diag(gram).copy(), values @ self.residual
         squares = float(self.residual @ self.residual)
-        cost = np.array([1.0 if isinstance(t, Dip) else (1 + P["pen"]) ** (len(t) - 3) for t in terms])
+        cost = np.array([(P['bc'] if t.width == .01 else 1 + P['nc'] / t.width) if isinstance(t, Dip) else (1 + P["pen"]) ** (len(t) - 3) for t in terms])
         chosen: list[int] = []
         columns = np.zeros((most, len(terms)))
         while len(chosen) < most:
@@ -97,13 +98,34 @@ class _Growth:
         size = len(self.terms)
         return solve_triangular(self.r[:size, :size], self.projection[:size])
 
+    def pruned(self, size: int, kept: int) -> Array:
+        """The fit on the first `size` terms, without those after `kept` that later ones made idle.
 
-def grow(points: Points, held_out: Points) -> Fit:
+        Idle terms cancel each other among the rows, but not beyond them.
+        """
+        spread = solve_triangular(self.r[:size, :size], np.eye(size))
+        projection = self.projection[:size]
+        squares = self.residual @ self.residual + self.projection[size:] @ self.projection[size:]
+        optional = np.arange(size) >= kept
+        gone = np.zeros(size, bool)
+        while optional.any():
+            rows = spread[optional]
+            loss = (rows @ projection) ** 2 / np.einsum("ij,ij->i", rows, rows)
+            if loss.min() > P["prune"] * squares / len(self.residual):
+                break
+            k = np.flatnonzero(optional)[loss.argmin()]
+            direction = spread[k] / np.linalg.norm(spread[k])
+            spread = dger(-1.0, direction, spread @ direction, a=spread.T, overwrite_a=True).T
+            optional[k], gone[k] = False, True
+        return np.where(gone, 0, spread @ projection)
+
+
+def grow(points: Points, held_out: Points, bounds: Array, seed: int) -> Fit:
     """Start from the full quadratic, and add the terms that help most."""
     d = len(points.v) // 2
     start = quadratic(d)
     most = max(min(len(start) + P["more"], len(points.target) // 3), len(start))
-    growth, candidates = _Growth(points, most), Candidates(points.v, points.root_weights)
+    growth, candidates = _Growth(points, most), Candidates(points.v, points.root_weights, bounds, seed)
     growth.add(start, growth.weighted(start), np.zeros((len(start), 0)))
     # The principal components' squares and products seed their own family of terms.
     seeds = [tuple(j + d for j in term) for term in start if term]
@@ -120,7 +142,7 @@ def grow(points: Points, held_out: Points) -> Fit:
         losses = [loss for loss, _ in stages]
         if os.environ.get("V"): print("  ",size,f"{losses[-1]:.2g} {growth.residual.std():.2g}",end="")
         stalled = len(losses) > 2 and min(losses[-2:]) > 0.85 * min(losses[:-2])
-        if losses[-1] < P["floor"] or stalled or size == most:
+        if losses[-1] < P["floor"] * max(1, d / 6) ** 1.5 or stalled or size == most:
             break
         own = [i for i, term in enumerate(growth.terms) if term and not isinstance(term, Dip)]
         parents = [growth.terms[i] for i in own] + seeds
@@ -131,9 +153,10 @@ def grow(points: Points, held_out: Points) -> Fit:
             break
     if os.environ.get("V"): print()
     best = min(range(len(stages)), key=lambda i: stages[i][0])
-    beta = stages[best][1]
+    beta = growth.pruned(len(stages[best][1]), len(start))
     # An earlier stage shows how far the answer was still moving, unless the last was a leap.
     rough = stages[max(best - 1, 0)]
     share = min(1.0, 3 * stages[best][0] / rough[0]) if rough[0] > 0 else 1.0
-    earlier = np.pad(rough[1], (0, len(beta) - len(rough[1])))
-    return Fit(growth.terms[: len(beta)], beta, beta + share * (earlier - beta))
+    earlier = np.pad(growth.pruned(len(rough[1]), len(start)), (0, len(beta) - len(rough[1])))
+    used = np.flatnonzero((beta != 0) | (earlier != 0))
+    return Fit([growth.terms[i] for i in used], beta[used], (beta + share * (earlier - beta))[used])
