@@ -2,7 +2,10 @@
 
 import ast
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from . import syntax
 from .distributions import Distribution
 from .expression import Expression, arguments, is_condition
 
+_MOST_CONDITIONS = 4  # with more, a factor is still evaluated, but not described as a cut
 _AS_GOOD_AS_ZERO = 700  # a drop in log-density, as from -1e30, that no float survives
 
 
@@ -48,8 +52,8 @@ class Factor:
         try:
             expression = Expression.parse(text)
         except Refusal:
-            known = isinstance(tree, ast.Lambda) and not (tree.args.kwarg or tree.args.vararg)
-            return cls(name, arguments(tree) if known else None, None)  # type: ignore[arg-type]
+            plain = isinstance(tree, ast.Lambda) and not (tree.args.kwarg or tree.args.vararg)
+            return cls(name, arguments(tree) if plain else None, None)  # type: ignore[arg-type]
         if kept := _hard_cut(expression):
             return cls.cut(name, kept.text)
         return cls(name, expression.names, expression)
@@ -112,20 +116,43 @@ def _hard_cut(log_density: Expression) -> Expression | None:
     conditions: list[ast.expr] = []
 
     class Extractor(ast.NodeTransformer):
-        def visit(self, node: ast.AST) -> ast.AST:
-            if not (isinstance(node, ast.expr) and is_condition(node)):
+        def visit(self, node: Any) -> Any:
+            if not (condition := _as_condition(node)):
                 return self.generic_visit(node)
-            conditions.append(node)
-            return ast.Name("_holds")
+            conditions.append(condition)
+            return ast.Name(f"_{len(conditions)}")
 
-    rest = Expression.from_tree(Extractor().visit(syntax.read(log_density.text)))  # type: ignore[arg-type]
-    if len(conditions) != 1 or rest.names != ("_holds",):
+    rest = Expression.from_tree(Extractor().visit(syntax.read(log_density.text)))
+    switches = [f"_{number + 1}" for number in range(len(conditions))]
+    if not 0 < len(switches) <= _MOST_CONDITIONS or set(rest.names) != set(switches):
         return None
-    holds, fails = np.nan_to_num(rest.evaluate({"_holds": np.array([1, 0])}) * 1.0, nan=-1e308)
-    if abs(holds / 2 - fails / 2) < _AS_GOOD_AS_ZERO / 2:
+    states = np.array(list(product((1, 0), repeat=len(switches))))
+    levels = np.asarray(rest.evaluate(dict(zip(switches, states.T, strict=True))), float)
+    levels = np.nan_to_num(levels, nan=-np.inf, neginf=-np.inf)
+    kept = levels == levels.max()
+    if kept.all() or np.any(levels[~kept] > levels.max() - _AS_GOOD_AS_ZERO):
         return None
-    kept = Expression.from_tree(conditions[0] if holds > fails else _negated(conditions[0]))
-    return kept if kept.names else None
+
+    def clause(state: Array) -> ast.expr:
+        parts = zip(conditions, state, strict=True)
+        return _joined(ast.And(), [part if holds else _negated(part) for part, holds in parts])
+
+    whole = Expression.parse(
+        syntax.write(_joined(ast.Or(), [deepcopy(clause(s)) for s in states[kept]]))
+    )
+    return whole if whole.names else None
+
+
+def _as_condition(node: ast.AST) -> ast.expr | None:
+    """The node if it is a condition, or the condition that a step function stands for."""
+    match node:
+        case ast.Call(func=ast.Attribute(attr="heaviside"), args=[argument, _]):
+            return ast.Compare(argument, [ast.Gt()], [ast.Constant(0)])
+    return node if isinstance(node, ast.expr) and is_condition(node) else None
+
+
+def _joined(operator: ast.boolop, parts: list[ast.expr]) -> ast.expr:
+    return ast.BoolOp(operator, parts) if len(parts) > 1 else parts[0]
 
 
 def _negated(condition: ast.expr) -> ast.expr:

@@ -3,6 +3,7 @@
 import ast
 import keyword
 import re
+import warnings
 from collections.abc import Callable
 
 from ..errors import Refusal
@@ -36,7 +37,8 @@ def read(text: str) -> ast.expr:
     pattern = _QUOTED_NAME if re.match(r"lambda\b", text) else _ODD_NAME
     too_deep = Refusal(f"The expression {shown(text)} nests over the limit of {MAX_DEPTH} levels.")
     try:
-        tree = ast.parse(pattern.sub(hide, text), mode="eval").body
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            tree = ast.parse(pattern.sub(hide, text), mode="eval").body
     except (RecursionError, MemoryError):
         raise too_deep from None
     except (SyntaxError, ValueError) as error:

@@ -123,7 +123,7 @@ def _differences(
     if marginals and not differing:
         yield "The base run has the same 1-D priors on the shared parameters."
     if unknown := [n for n in chain.sampled if n in base.sampled and n not in marginals]:
-        yield f"The base run's priors on {', '.join(unknown)} are unknown, and taken to be the same."
+        yield f"The base run's priors on {', '.join(unknown)} are unknown; they are taken to match."
     if extra := [name for name in base.sampled if name not in chain.sampled]:
         yield (
             f"Only the base run samples {', '.join(extra)}. That changes its evidence only if "

@@ -33,6 +33,8 @@ class Curve:
         The answer at each x; None where the chain cannot give one, for a reason in `notes`.
     reference : float
         The x of the prior or point that the curve started from; NaN if it has none.
+    labels : mapping
+        LaTeX labels by tested name.
     """
 
     kind: Literal["width", "point"]
@@ -43,11 +45,12 @@ class Curve:
     x: tuple[float, ...]
     figures: tuple[Figure | None, ...]
     reference: float = math.nan
+    labels: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("x", "figures", "notes", "provenance"):
+        for name in ("x", "figures", "labels", "notes", "provenance"):
             object.__setattr__(self, name, freeze(getattr(self, name)))
 
     @property

@@ -11,6 +11,7 @@ from ..chains import Chain, load
 from ..errors import Refusal
 from ..priors import Distribution, as_distribution, loguniform, syntax, uniform
 from ..priors.distributions import LogUniform, Normal, Uniform
+from ..progress import with_progress
 from ..result import Figure
 from ..types import Array
 from . import report
@@ -19,7 +20,7 @@ from .models import require_known
 from .posing import Test, pose
 from .quantities import as_number, brief, find, spelled
 
-_WIDTHS = 25
+_WIDTHS = 17
 _POINTS = 41
 _MOST_POINTS = 10_000
 
@@ -93,6 +94,7 @@ def sensitivity(
         tuple(grid),
         figures,
         shapes.reference,
+        test.labels,
         report.unique([*chain.notes, *estimate.notes, *refused]),
         report.provenance(
             "sensitivity",
@@ -165,6 +167,7 @@ def scan(
         tuple(grid),
         figures,
         float(test.point[index]),
+        test.labels,
         report.unique([*chain.notes, *estimate.notes, *refused]),
         report.provenance(
             "scan",
@@ -281,7 +284,7 @@ def _answers(
     """The figure at each x, and a note on each run of refusals."""
     figures: list[Figure | None] = []
     gaps: list[tuple[list[float], str]] = []
-    for x in grid:
+    for x in with_progress(grid, f"{what}s"):
         try:
             figures.append(answer(x))
         except Refusal as refusal:

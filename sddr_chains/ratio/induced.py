@@ -16,10 +16,11 @@ from ..estimators import Axis, Question, fit
 from ..estimators.sample import factor
 from ..priors import Factor, Prior
 from ..types import Array, Columns
-from .integrals import Measured, Surface, draws, ln_integral
+from .integrals import Measured, draws, ln_integral
 from .masses import measure_mass
 from .models import Models, require_known
 from .quantities import Quantity, brief
+from .surface import Surface
 from .validity import reaching_beyond
 
 Cdf = Callable[[Array], Array]
@@ -172,10 +173,8 @@ def prior_side(
 
 def _prior_run(chain: Chain, quantities: Sequence[Quantity], models: Models, source: Any) -> Chain:
     prior = load(source, names=chain.names) if isinstance(source, np.ndarray) else load(source)
-    reweightings = [r for r in (models.numerator, models.denominator) if r]
-    needed = [
-        name for part in (*(q.in_columns for q in quantities), *reweightings) for name in part.names
-    ]
+    needed = [name for quantity in quantities for name in quantity.in_columns.names]
+    needed += [name for r in (models.numerator, models.denominator) if r for name in r.names]
     try:
         prior.columns(needed)
     except Refusal as refusal:

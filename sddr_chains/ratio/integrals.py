@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..priors import Distribution, Expression, Factor, Prior
+from ..priors import Distribution, Factor, Prior
 from ..types import Array, Columns
 from .quadrature import Nodes, integrate
+from .surface import Surface
 
 _NODES = 16_000
 _SURFACE_NODES = 2_000  # each costs a search for roots
 _ROUGH_NODES = 250
-_TAIL = np.geomspace(1e-12, 0.01, 6)
-_ROOT_GRID = np.concatenate([[0], _TAIL, np.linspace(0.02, 0.98, 48), 1 - _TAIL[::-1], [1]])
 
 
 class Measured(NamedTuple):
@@ -27,14 +26,6 @@ class Measured(NamedTuple):
 
     def less(self, other: "Measured") -> "Measured":
         return Measured(self.value - other.value, math.hypot(self.error, other.error))
-
-
-@dataclass(frozen=True)
-class Surface:
-    """Where an expression takes a value."""
-
-    expression: Expression
-    value: float
 
 
 @dataclass(frozen=True)
@@ -57,7 +48,7 @@ class _Group:
         owner, ln_f = np.arange(len(unit)), np.zeros(len(unit))
         if self.surface:
             name, shape = self.marginals[-1]
-            owner, root, slope = _roots(self.surface, name, shape, columns, len(unit))
+            owner, root, slope = self.surface.roots(name, shape, columns, len(unit))
             columns = {key: x[owner] for key, x in columns.items()} | {name: root}
             with np.errstate(divide="ignore", invalid="ignore"):
                 ln_f = shape.logpdf(root) - np.log(slope)
@@ -152,34 +143,3 @@ def _group(free: Prior, fixed: Mapping[str, float], surface: Surface | None) -> 
         names.remove(names[-1])
     marginals = tuple((name, free.marginals[name]) for name in names)
     return _Group(marginals, free.factors, tuple(sorted(fixed.items())), surface)
-
-
-def _roots(
-    surface: Surface, name: str, shape: Distribution, columns: Columns, count: int
-) -> tuple[Array, Array, Array]:
-    """Each value of one parameter that meets the surface: its row, itself, and |slope| there."""
-    others = [key for key in surface.expression.names if key != name]
-
-    def miss(x: Array, rows: Array) -> Array:
-        at = {key: columns[key][rows] for key in others}
-        return surface.expression.evaluate(at | {name: x}) - surface.value
-
-    grid = shape.ppf(_ROOT_GRID)
-    grid = np.unique(grid[np.isfinite(grid)])
-    rows = np.arange(count)[:, None]
-    misses = np.broadcast_to(miss(grid[None, :], rows), (count, len(grid)))
-    side = np.sign(misses)
-    crossing = (side[:, :-1] * side[:, 1:] < 0) | ((side[:, :-1] == 0) & (side[:, 1:] != 0))
-    crossing[:, -1] |= (side[:, -1] == 0) & (side[:, -2] != 0)
-    owner, cell = np.nonzero(crossing)
-    low, high, start = grid[cell], grid[cell + 1], side[owner, cell]
-    for _ in range(40):
-        middle = (low + high) / 2
-        before = np.sign(miss(middle, owner)) * start > 0
-        low, high = np.where(before, middle, low), np.where(before, high, middle)
-    step = np.maximum(1e-6 * np.diff(grid)[cell], 1e-7 * np.abs(low))
-    left, right = np.maximum(low - step, grid[0]), np.minimum(low + step, grid[-1])
-    with np.errstate(invalid="ignore"):
-        rise = np.abs(miss(right, owner) - miss(left, owner))
-        met = np.abs(miss(high, owner) - miss(low, owner)) <= 0.1 * rise  # not a jump or a pole
-    return owner[met], low[met], (rise / (right - left))[met]

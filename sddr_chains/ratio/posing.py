@@ -26,8 +26,9 @@ from .quantities import Quantity, hypothesis, labels, read_point
 from .validity import checked_factor, missed_share, near_slice, reaching_beyond
 
 NEW_PRIOR, BASE_PRIOR = "the new prior", "the base model's prior"
-_LARGEST_PRIOR_ERROR = 0.05  # an integral that is worse than this does not converge
-_NUDGE = 1e-9  # of the way to the posterior's mean, to bring a point on a strict cut inside it
+_NUDGE = 1e-8  # posterior standard deviations, to bring a point on a strict cut inside it
+_GAP = 0.05  # so many of them may lie between a true edge and the last draw that finds it
+_SHARP = 1e-3  # an induced prior that changes over so few of them has no usable density
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Test:
         samples = None if isinstance(self.prior, Declared) else self.prior.chain
         prior, question = prior_side(self.chain, self.quantities, models, samples), self.question
         if models.numerator != question.numerator:
-            question = _question(self.chain, self.quantities, prior, models.numerator)
+            question = _question(self.chain, self.quantities, self.point, prior, models.numerator)
         return replace(self, question=question, models=models, prior=prior)
 
     def estimate(self, method: str = "auto", rng: Any = None) -> Estimate:
@@ -102,20 +103,20 @@ class Test:
         )
         if self._allows(point):
             return point
-        mean = np.array([self.chain.weights @ q.values(self.chain) for q in self.quantities])
-        if self._allows(nudged := point + _NUDGE * (mean - point)):
+        if self._allows(nudged := point + _NUDGE * self._inward(point)):
             return nudged
         raise self._outside(point)
 
     @cached_property
     def divisor(self) -> Measured:
         divisor = self.prior.ln_divisor(self.question, self.inner)
-        diverges = isinstance(self.prior, Declared) and divisor.error > _LARGEST_PRIOR_ERROR
-        if divisor.value > 600 or (
-            diverges and sum(not q.is_parameter for q in self.quantities) < 2
-        ):
+        if isinstance(self.prior, Declared) and not all(q.is_parameter for q in self.quantities):
+            beside = self.inner + _SHARP * self._inward(self.inner)
+            change = divisor.less(self.prior.ln_divisor(self.question, beside, rough=True))
+            if abs(change.value) < 0.05 + 2 * min(change.error, 0.1) or change.value == math.inf:
+                return divisor
             raise Refusal(
-                f"The prior density at {self.hypothesis} is infinite, or too sharp to work out, so "
+                f"The prior density at {self.hypothesis} is singular, or nearly so, and "
                 "the ratio is undefined. Test the sampled parameters, or a region about the point."
             )
         return divisor
@@ -138,6 +139,13 @@ class Test:
         return missed_share(
             chain, base, *near_slice(chain, offsets, ratio, chain.columns(names)), model
         )
+
+    def _inward(self, point: Array) -> Array:
+        """A step of about one standard deviation towards the posterior's mean."""
+        x = np.array([quantity.values(self.chain) for quantity in self.quantities]).T
+        mean = self.chain.weights @ x
+        sd = np.sqrt(self.chain.weights @ (x - mean) ** 2)
+        return (mean - point) / (np.linalg.norm((mean - point) / sd) or 1)
 
     def _allows(self, point: Array) -> bool:
         axes = self.question.axes
@@ -198,7 +206,7 @@ def pose(
     models = make_models(chain, quantities, new_priors, base_priors, base_run)
     prior = prior_side(chain, quantities, models, prior_samples)
     chain.columns(name for quantity in quantities for name in quantity.in_columns.names)
-    question = _question(chain, quantities, prior, models.numerator)
+    question = _question(chain, quantities, values, prior, models.numerator)
     return Test(chain, quantities, values, question, models, prior, base_run)
 
 
@@ -220,12 +228,16 @@ def missed_by_new_prior(chain: Chain, models: Models, within: Array | None = Non
 def _question(
     chain: Chain,
     quantities: Sequence[Quantity],
+    point: Array,
     prior: PriorSide,
     numerator: Reweighting | None,
 ) -> Question:
     theory = tuple(Factor.cut("theory", cut.text) for cut in theory_cuts(chain))
     run = Prior(chain.prior.marginals, (*chain.prior.factors, *theory))
-    axes = {q.name: _axis(chain, q, run, prior, numerator) for q in quantities}
+    axes = {
+        q.name: _axis(chain, q, value, run, prior, numerator)
+        for q, value in zip(quantities, point, strict=True)
+    }
     cuts = []
     for joint in run.factors:
         if not (joint.log_density and set(joint.names or ()) <= set(axes)):
@@ -242,7 +254,12 @@ def _question(
 
 
 def _axis(
-    chain: Chain, quantity: Quantity, run: Prior, prior: PriorSide, numerator: Reweighting | None
+    chain: Chain,
+    quantity: Quantity,
+    value: float,
+    run: Prior,
+    prior: PriorSide,
+    numerator: Reweighting | None,
 ) -> Axis:
     x, low, high = quantity.values(chain), -math.inf, math.inf
     if not np.ptp(x):
@@ -252,6 +269,8 @@ def _axis(
         low, high = prior.limits(quantity, replace(run, factors=tuple(known)))
         weighted = x[factor(chain, numerator)[0] > 0]
         low, high = min(low, weighted.min()), max(high, weighted.max())
+        if not low <= value <= high and np.abs([low - value, high - value]).min() < _GAP * x.std():
+            low, high = min(low, value), max(high, value)
     if not quantity.is_column:
         return Axis(quantity.name, low, high, expression=quantity.in_columns)
     parameter, shape = chain.parameter(quantity.name), run.marginals.get(quantity.name)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from ..estimators.lattice import lattice
 from ..types import Array
 
 TOLERANCE = 2e-4  # relative; past it the nodes are multiplied once, and the error is carried
@@ -63,7 +63,7 @@ def integrate(ln_f: Integrand, dimension: int, size: int, *, refine: bool = True
     if not dimension:
         return Nodes(np.zeros((1, 0)), ln_f(np.zeros((1, 0))), np.zeros(1), 0.0)
     nodes, peak = _evaluate(ln_f, dimension, size, None), None
-    if nodes.error > TOLERANCE and len(nodes.points) and nodes.count() < 0.1 * _SHIFTS * size:
+    if len(nodes.points) and nodes.count() < 0.1 * _SHIFTS * size:
         peak = _find_peak(ln_f, nodes)
         nodes = _evaluate(ln_f, dimension, size, peak)
     if nodes.error > TOLERANCE and refine:
@@ -71,11 +71,25 @@ def integrate(ln_f: Integrand, dimension: int, size: int, *, refine: bool = True
     return nodes
 
 
+@lru_cache(maxsize=6)
+def _lattices(size: int, dimension: int) -> tuple[Array, Array]:
+    """The points of a few shifted lattices, and which one each belongs to.
+
+    One coordinate takes even steps, and the others powers of a generalised golden ratio. Such
+    points follow the edge of a cut better than a lattice tuned for smooth functions does.
+    """
+    golden = 2.0
+    for _ in range(60):
+        golden = (1 + golden) ** (1 / max(dimension, 2))
+    steps = np.append(1 / size, golden ** -np.arange(1.0, dimension))
+    shifts = np.random.default_rng(0).random((_SHIFTS, 1, dimension))
+    unit = (np.arange(size)[:, None] * steps + shifts).reshape(-1, dimension)
+    return np.clip(unit - np.floor(unit), 1e-15, 1 - 1e-15), np.repeat(np.arange(_SHIFTS), size)
+
+
 def _evaluate(ln_f: Integrand, dimension: int, size: int, peak: _Peak | None) -> Nodes:
     """With a peak, half of the nodes follow it and half stay even, in case there is another."""
-    shifts = np.random.default_rng(0).random((_SHIFTS, dimension))
-    unit = np.vstack([lattice(size, dimension, shift) for shift in shifts])
-    rule = np.arange(len(unit)) * _SHIFTS // len(unit)
+    unit, rule = _lattices(size, dimension)
     points, ln_volume = unit, np.full(len(unit), -np.log(len(unit)))
     if peak:
         points, rule = np.vstack([unit, peak.place(unit)]), np.tile(rule, 2)
@@ -83,13 +97,16 @@ def _evaluate(ln_f: Integrand, dimension: int, size: int, peak: _Peak | None) ->
         points, rule = points[inside], rule[inside]
         ln_volume = ln_volume[0] - np.logaddexp(0, peak.ln_density(points))
     values = np.broadcast_to(ln_f(points), len(points))
-    kept = values > -np.inf
-    if not kept.any():
-        return Nodes(points[kept], values[kept], ln_volume[kept], np.inf)
-    terms = values[kept] + ln_volume[kept]
-    sums = np.bincount(rule[kept], np.exp(terms - terms.max()), _SHIFTS)
-    error = sums.std(ddof=1) / sums.mean() / _SHIFTS**0.5
-    return Nodes(points[kept], values[kept], ln_volume[kept], float(error))
+    kept = np.flatnonzero(values > -np.inf)
+    points, values, ln_volume = points.take(kept, axis=0), values[kept], ln_volume[kept]
+    if not len(kept):
+        return Nodes(points, values, ln_volume, np.inf)
+    terms = values + ln_volume
+    terms = np.exp(terms - terms.max())
+    sums = np.bincount(rule[kept], terms, _SHIFTS)
+    # The lattices can agree by chance, so one node's share is the least error that is claimed.
+    error = max(sums.std(ddof=1) / sums.mean() / _SHIFTS**0.5, terms @ terms / terms.sum() ** 2)
+    return Nodes(points, values, ln_volume, float(error))
 
 
 def _find_peak(ln_f: Integrand, nodes: Nodes) -> _Peak:

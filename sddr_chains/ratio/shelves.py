@@ -15,6 +15,7 @@ from ..chains import Chain, load
 from ..chains.convergence import judge
 from ..errors import Refusal
 from ..estimators.sample import factor
+from ..priors.cuts import bisect
 from ..priors.syntax import quote
 from ..result import Result
 from ..types import Array
@@ -30,9 +31,8 @@ from .validity import checked_factor, missed_share, reaching_beyond
 
 _ENDS = np.geomspace(0.04, 1, 21)  # the shelves tried, as shares of the prior
 _MARGIN = 0.7  # of the longest flat stretch is used, since a slope starts before it is seen
-_SIGMAS = 3.0
+_SHORT = 0.25  # of the prior
 _SEEN_SIGMAS = 3.5  # for a slope in any of the many stretches tried
-_HARMLESS_RISE = 0.15  # in ln density along the shelf
 
 
 def shelf(
@@ -97,7 +97,8 @@ def shelf(
         on_shelf /= chain.weights @ on_shelf
         slack = missed_share(chain, models.base, on_shelf, columns, BASE_PRIOR)
         rise, doubt = profile.rise(end)
-        slack = math.hypot(slack, rise / 4)  # a trend moves the mean from the low end's value
+        # A trend moves the mean from the low end's value. A short shelf may be all trend.
+        slack = math.hypot(slack, rise / 4 if end > _SHORT else math.hypot(rise, doubt) / 2)
         finding = f"is flat: ln density changes by {rise:+.2f} ± {doubt:.2f} along it"
     else:
         finding = "is too empty to measure; the bound assumes the likelihood is no higher at zero"
@@ -172,10 +173,10 @@ class _Profile:
         for end in _ENDS:
             if not flat and not self.is_measured(end):
                 empty = end
-            elif self.slopes(end, _SEEN_SIGMAS):
-                break
-            else:
+            elif not self.slopes(end, _SEEN_SIGMAS):
                 flat = end
+            elif self.slopes(min(1.5 * end, 1), _SEEN_SIGMAS):  # no fluke
+                break
         end = _MARGIN * flat
         if flat and (not empty or (self.is_measured(end) and not self.fault(end))):
             return end
@@ -186,13 +187,18 @@ class _Profile:
         rise, error = self.rise(end)
         if self.slopes(end, _SEEN_SIGMAS):
             return f"the posterior is not level (ln density changes by {rise:+.2f} ± {error:.2f})"
-        # Any smooth slope looks flat over a short stretch. A shelf differs from what lies above.
+        # Any smooth slope looks level over a short stretch, so compare with what lies above it.
         above = min(2 * end, 1.0)
-        masses = np.histogram(self.u, [0, end, above], weights=self.chain.weights * self.ratio)[0]
-        if above - end < 0.05 or not masses[1]:
+        on, over = self.ratio * (self.u <= end), self.ratio * (self.u > end) * (self.u <= above)
+        low, high = measure_mass(self.chain, on), measure_mass(self.chain, over)
+        if not high.value:
             return None
-        steady = np.log(masses[1] / (above - end) / (masses[0] / end)) * 2 * end / above
-        if abs(steady) > _HARMLESS_RISE and abs(rise - steady) < _SIGMAS * error:
+        reach = 2 * end / above  # the shelf's length over the distance between the two centres
+        steady = reach * np.log(high.value / (above - end) / (low.value / end))
+        doubt = reach * self.chain.bootstrap.error(high.influence - low.influence)
+        curvature, spread = self.rise(above, degree=2)
+        bends = abs(curvature) > steady**2 + _SEEN_SIGMAS * spread
+        if abs(steady) > 2.8 * doubt and abs(rise - steady) < _SEEN_SIGMAS * error and not bends:
             return (
                 f"the change in ln density, {rise:+.2f} ± {error:.2f}, cannot be told from the "
                 f"{steady:+.2f} of a steady slope"
@@ -205,10 +211,7 @@ def _inverse(cdf: Cdf, share: float, x: Array) -> float:
     low, high = x.min(), x.max()
     while cdf(np.array(low)) > share:
         low -= high - low
-    for _ in range(200):
-        middle = (low + high) / 2
-        low, high = (middle, high) if cdf(np.array(middle)) < share else (low, middle)
-    return float(high)
+    return float(bisect(lambda value: cdf(value) < share, low, high)[1])
 
 
 def _not_flat(name: str, fault: str) -> Refusal:

@@ -15,6 +15,7 @@ from ..types import Array, Columns
 MOST_MISSED = 0.01  # share of an evidence that may lie beyond the run's prior
 FEWEST_ROWS = 30  # effective rows that a reweighting must leave
 _HEAVIEST_TAIL = 0.5  # Pareto index beyond which weights have no variance
+_MILD = 2.0  # a ratio that never exceeds this many times its mean cannot collapse
 _EDGE_SHARE = 0.02  # the most weight that the strip along an edge holds
 _NEIGHBOURS = 0.25  # share of the weight that stands for the posterior at the test point
 
@@ -22,7 +23,7 @@ _NEIGHBOURS = 0.25  # share of the weight that stands for the posterior at the t
 def checked_factor(chain: Chain, reweighting: Reweighting | None, model: str) -> Array:
     """The reweighting at each row, with a mean of one. Refuses weights that have collapsed."""
     ratio, _ = factor(chain, reweighting)
-    if reweighting is None:
+    if reweighting is None or ratio.max() < _MILD:
         return ratio
     weights = chain.weights * ratio
     rows, before = 1 / (weights @ weights), 1 / (chain.weights @ chain.weights)
