@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 from .chains.names import short_name
@@ -86,6 +86,27 @@ def number(figure: Figure) -> str:
     return re.sub(r"[+-][\d.]+", r"{\g<0>}", str(figure)).replace("±", r"\pm")
 
 
+def relabelled(text: str, labels: Mapping[str, str], plain: Callable[[str], str]) -> str:
+    """A formula or a phrase with labels in place of its names; `plain` sets what is not maths."""
+    known = {short_name(name): label for name, label in labels.items() if as_math(label)}
+    pieces = re.split(r"`?((?<![\w.])[A-Za-z_](?:\w|--)*)`?", text)
+    words = [known.get(short_name(word)) for word in pieces[1::2]]
+
+    def formula(words: Sequence[str | None]) -> str | None:
+        between = [piece.replace("<=", r"\leq ").replace(">=", r"\geq ") for piece in pieces[::2]]
+        terms = (f"{gap}{{{word}}}" for gap, word in zip(between, words, strict=False))
+        return as_math(("".join(terms) + between[-1]).replace(", ", r",\;"))
+
+    if all(words) and (whole := formula(words)):
+        return whole
+    pieces[::2] = [_spaced(piece, plain) if piece.strip() else piece for piece in pieces[::2]]
+    pieces[1::2] = [
+        (label and as_math(label)) or plain(short_name(word))
+        for label, word in zip(words, pieces[1::2], strict=True)
+    ]
+    return "".join(pieces)
+
+
 def hypothesis(result: Result, plain: Callable[[str], str]) -> str:
     """The base model in the chain's own labels."""
     terms = []
@@ -93,7 +114,7 @@ def hypothesis(result: Result, plain: Callable[[str], str]) -> str:
         label = result.labels.get(name)
         labelled = label and as_math(f"{label} = {scientific(value)}")
         terms.append(labelled or f"{plain(short_name(name))} $= {scientific(value)}$")
-    return ", ".join(terms) or plain(result.hypothesis)
+    return ", ".join(terms) or relabelled(result.hypothesis, result.labels, plain)
 
 
 def _spaced(text: str, plain: Callable[[str], str]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 
 from .. import jeffreys, typeset
 from ..chains import load
@@ -35,6 +36,11 @@ def posed(source: Any, point: Mapping[str, float], options: Mapping[str, Any]) -
     return pose(chain, point, **{k: value for k, value in options.items() if k not in LOAD_OPTIONS})
 
 
+def colour(number: int) -> str:
+    """A colour of the current style, which it keeps if the figure is saved under another."""
+    return to_hex(f"C{number}")
+
+
 def ink() -> Any:
     """The colour of text, which shows on any background."""
     return mpl.rcParams["text.color"]
@@ -58,15 +64,16 @@ def headline(result: Result) -> str:
 def mark_figure(ax: Axes, at: float, figure: Figure, *, upright: bool, **style: Any) -> Any:
     """An estimate with its error bar, or a bound with an arrow towards what it allows."""
     value = figure.central
-    position = (at, value) if upright else (value, at)
+    x, y = (at, value) if upright else (value, at)
+    style["ls"] = ""
     if figure.bound is None:
-        error = {"yerr" if upright else "xerr": figure.error}
-        return ax.errorbar(*position, **error, **{"marker": "o", "ls": "", "capsize": 2.5} | style)
+        style["yerr" if upright else "xerr"] = figure.error
+        return ax.errorbar(x, y, marker="o", capsize=2.5, **style)
     reach = -18 if figure.bound == "upper" else 18
-    (end,) = ax.plot(*position, **style | {"marker": "_" if upright else "|", "ms": 9, "ls": ""})
+    (end,) = ax.plot(x, y, marker="_" if upright else "|", ms=9, **style)
     arrow = {"arrowstyle": "<|-", "color": end.get_color(), "shrinkA": 0, "shrinkB": 0}
     offset = (0, reach) if upright else (reach, 0)
-    ax.annotate("", position, offset, textcoords="offset points", arrowprops=arrow)
+    ax.annotate("", (x, y), offset, textcoords="offset points", arrowprops=arrow)
     return end
 
 
@@ -87,7 +94,9 @@ def list_figures(
     """One line per figure, from the top down; `missing` stands in where there is none."""
     for place, (_, figure) in enumerate(named):
         if figure:
-            mark_figure(ax, place, figure, upright=False, color=colours[place] if colours else "C0")
+            mark_figure(
+                ax, place, figure, upright=False, color=colours[place] if colours else colour(0)
+            )
         else:
             across = ax.get_yaxis_transform()
             ax.text(

@@ -103,7 +103,10 @@ def _estimators(ax: Axes, test: Test, rng: Any) -> Axes:
 
 
 def _chains(ax: Axes, test: Test, method: str, rng: Any) -> Axes:
-    named = [("all", test.figure(method, rng))]
+    if len(test.chain.segments) == 1:
+        ax.set_title("Each chain alone")
+        return _blank(ax, "the run has\nonly one chain")
+    named: list[tuple[str, Figure | None]] = [("all", test.figure(method, rng))]
     for index, segment in enumerate(with_progress(test.chain.segments, "chains")):
         figure = _figure(replace(test, chain=test.chain.only(index)), method, rng)
         name = PurePath(segment.name).name
@@ -120,13 +123,13 @@ def _length(ax: Axes, test: Test, method: str, rng: Any) -> Axes:
         chain = test.chain.head(fraction) if fraction < 1 else test.chain
         figures.append(figure := _figure(replace(test, chain=chain), method, rng))
         if figure:
-            canvas.mark_figure(ax, len(chain), figure, upright=True, color="C0")
+            canvas.mark_figure(ax, len(chain), figure, upright=True, color=canvas.colour(0))
         else:
             along = ax.get_xaxis_transform()
             style: dict[str, Any] = {"rotation": 90, "ha": "center", "style": "italic"}
             ax.text(len(chain), 0.04, "too short", transform=along, size="small", **style)
     if figures[-1] and not figures[-1].bound:
-        ax.axhspan(*_one_sigma(figures[-1]), color="C0", alpha=0.2, lw=0)
+        ax.axhspan(*_one_sigma(figures[-1]), color=canvas.colour(0), alpha=0.2, lw=0)
     ax.set(xlim=(0, 1.08 * len(test.chain)), ylim=canvas.span(figures))
     ax.set(xlabel="rows kept", ylabel=canvas.LN_B)
     return ax
@@ -142,7 +145,7 @@ def _burn_in(ax: Axes, test: Test) -> Axes:
     }
     walkers = chain.run.walkers
     for number, part in enumerate(chain.rows.parts):
-        table, cut, colour = part.store.table, part.burn_in // walkers, f"C{number}"
+        table, cut, colour = part.store.table, part.burn_in // walkers, canvas.colour(number)
         steps = np.unique(np.geomspace(1, len(table) // walkers, 800).astype(int))
         rows = (steps[:, None] - 1) * walkers + np.arange(min(walkers, MOST_WALKERS))
         read = table.read([parameter.column for parameter in parameters.values()], rows.ravel())
@@ -163,7 +166,7 @@ def _burn_in(ax: Axes, test: Test) -> Axes:
 def _beside_first(ax: Axes, named: Sequence[tuple[str, Figure | None]], title: str) -> Axes:
     canvas.list_figures(ax, named, "no answer")
     if (first := named[0][1]) and not first.bound:
-        ax.axvspan(*_one_sigma(first), color="C0", alpha=0.2, lw=0)
+        ax.axvspan(*_one_sigma(first), color=canvas.colour(0), alpha=0.2, lw=0)
     ax.locator_params(axis="x", nbins=5)
     ax.set_title(title)
     return ax

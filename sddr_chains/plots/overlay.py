@@ -21,7 +21,7 @@ def mark(plotter: Any, result: Result, *, text: bool = True, **style: Any) -> li
     result
         The test. Panels widen to show its point.
     text
-        Whether to write ln B above the first such panel.
+        Whether to write ln B above the plot.
     **style
         For the lines, such as ``color``.
 
@@ -54,5 +54,6 @@ def mark(plotter: Any, result: Result, *, text: bool = True, **style: Any) -> li
     if not marked:
         raise Refusal(f"No panel of this GetDist plot shows the test {result.hypothesis}.")
     if text:
-        marked[0].set_title(canvas.headline(result), loc="left", size="medium").set_in_layout(True)
+        corner = max(plotter.fig.axes, key=lambda ax: (ax.get_position().y1, -ax.get_position().x0))
+        corner.set_title(canvas.headline(result), loc="left", size="medium")
     return marked

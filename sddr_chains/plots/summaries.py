@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .. import typeset
+from .. import markup, typeset
 from ..ratio import Curve
 from ..tables import Row, Table, table
 from . import canvas
@@ -25,7 +25,10 @@ def forest(results: Any, *, ax: Axes | None = None) -> Axes:
     grid = results if isinstance(results, Table) else table(results)
     ax = canvas.axes(ax, height=1.1 + 0.33 * len(grid))
     tests = [_test(row, grid) for row in grid]
-    kinds = {test: f"C{number}" for number, test in enumerate(dict.fromkeys(tests))}
+    kinds = {
+        test: canvas.colour(number)
+        for number, test in enumerate(dict.fromkeys(filter(None, tests)))
+    }
     names = [
         ", ".join(filter(None, [_name(row.data, grid), test if len(kinds) > 1 else ""]))
         for row, test in zip(grid, tests, strict=True)
@@ -40,7 +43,7 @@ def forest(results: Any, *, ax: Axes | None = None) -> Axes:
     values.set_ticks(range(len(grid)), [f"${typeset.number(f)}$" if f else "" for f in figures])
     values.tick_params(which="both", length=0)
     if len(kinds) == 1:
-        ax.set_title(tests[0])
+        ax.set_title(next(iter(kinds)), size="medium")
     return ax
 
 
@@ -55,28 +58,38 @@ def curve(curve: Curve, *, ax: Axes | None = None) -> Axes:
         Where to draw; by default a new figure.
     """
     ax = canvas.axes(ax)
-    x, name = np.array(curve.x), canvas.label(curve.name, curve.label)
-    ax.plot(x, curve.ln_b01, color="C0", label=r"estimate $\pm 1\sigma$")
-    ax.fill_between(x, *(curve.ln_b01 + [[-1], [1]] * curve.error), color="C0", alpha=0.3, lw=0)
+    x = np.array(curve.x)
+    ax.plot(x, curve.ln_b01, color=canvas.colour(0), label=r"estimate $\pm 1\sigma$")
+    ax.fill_between(
+        x, *(curve.ln_b01 + [[-1], [1]] * curve.error), color=canvas.colour(0), alpha=0.3, lw=0
+    )
     bounds = [(at, f) for at, f in zip(x, curve.figures, strict=True) if f and f.bound]
     for number, (at, figure) in enumerate(bounds[:: len(bounds) // 20 + 1]):
         named = "" if number else canvas.plain("95% bound")
-        canvas.mark_figure(ax, at, figure, upright=True, color="C0", label=named)
-    if math.isfinite(curve.reference):
+        canvas.mark_figure(ax, at, figure, upright=True, color=canvas.colour(0), label=named)
+    if x.min() <= curve.reference <= x.max():
         own = "the run's prior" if curve.kind == "width" else "the test point"
-        ax.axvline(curve.reference, color=canvas.ink(), ls="--", lw=1, label=own)
+        heights = [figure.central if figure else math.nan for figure in curve.figures]
+        ax.plot(
+            curve.reference,
+            np.interp(curve.reference, x, heights),
+            "s",
+            color=canvas.ink(),
+            label=own,
+        )
     for at, error in curve.flips:
-        flip = rf"sign changes at ${at:.3g} \pm {error:.1g}$"
-        ax.errorbar(at, 0, xerr=error, color="C1", marker="o", ls="", capsize=2.5, label=flip)
-    if curve.kind == "width":
-        before, _, after = curve.quantity.rpartition(curve.name)
-        quantity = f"{canvas.plain(before.strip())} {name} {canvas.plain(after)}".strip()
-        ax.set(xscale="log", xlabel=quantity, title=f"base model: {canvas.plain(curve.hypothesis)}")
-    else:
-        ax.set_xlabel(f"{name} in the base model")
+        places = markup.decimals(error)
+        flip = rf"sign changes at ${at:.{places}f} \pm {error:.{places}f}$"
+        ax.errorbar(
+            at, 0, xerr=error, color=canvas.colour(1), marker="o", ls="", capsize=2.5, label=flip
+        )
+    quantity = typeset.relabelled(curve.quantity, {curve.name: curve.label}, canvas.plain)
+    ax.set(xscale="log" if curve.kind == "width" else "linear", xlabel=quantity)
+    base = typeset.relabelled(curve.hypothesis, curve.labels, canvas.plain)
+    ax.set_title(f"base model: {base}", size="medium")
     ax.set(ylim=canvas.span(curve.figures, including=(-1, 1)), ylabel=canvas.SIGNED_LN_B)
     canvas.jeffreys_bands(ax, upright=True)
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, fontsize="small")
     return ax
 
 

@@ -13,7 +13,7 @@ from .. import markup, typeset
 from ..result import Result
 from .layout import Row, Style, caption, cells
 
-ROWS_PER_PAGE = 40  # LaTeX would drop what does not fit in one float
+ROWS_PER_PAGE = 30  # LaTeX would drop what does not fit in one float
 
 
 class _Markdown(Style):

@@ -38,7 +38,7 @@ class Style:
 
     def failure(self, cause: str) -> list[str]:
         """What takes the place of a result's four cells."""
-        return ["", "failed", self.text(cause), ""]
+        return ["", "failed", "", self.text(cause)]
 
 
 def cells(rows: Sequence[Row], style: Style) -> list[list[str]]:
@@ -57,6 +57,8 @@ def caption(rows: Sequence[Row], opening: str, style: Style) -> str:
     ]
     if any(row.result and row.result.status == "bound" for row in rows):
         sentences.append(style.text("Bounds hold at 95% confidence."))
+    if methods := dict.fromkeys(row.result.method for row in rows if row.result):
+        sentences.append(style.text(f"Estimators: {', '.join(methods)}."))
     return " ".join(filter(None, sentences))
 
 
@@ -87,12 +89,12 @@ def _matrix(rows: Sequence[Row], style: Style) -> list[list[str]] | None:
 
 def _list(rows: Sequence[Row], style: Style) -> list[list[str]]:
     models = any(row.model for row in rows)
-    lines = [["Data", *["Model"] * models, "Base model", style.ln_b, "Evidence", "Method"]]
+    lines = [["Data", *["Model"] * models, "Base model", style.ln_b, "Favours", "Evidence"]]
     for row in rows:
         line = [style.name(row.data), *[style.name(row.model)] * models]
         if result := row.result:
             line += [style.hypothesis(result), style.number(result)]
-            line += [result.evidence, style.text(result.method)]
+            line += [result.favours, "unconstrained" if result.unconstrained else result.strength]
         else:
             line += style.failure(row.failure)
         lines.append(line)

@@ -1,0 +1,143 @@
+import math
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from toy_runs import MNU, OMEGAM, WA, Toy, W, result, write_run, write_shelf_run
+
+import sddr_chains as sddr
+from sddr_chains import plots
+
+SMOOTH = {"method": "smooth"}
+
+
+@pytest.fixture(scope="module")
+def chain(tmp_path_factory):
+    root = tmp_path_factory.mktemp("plots") / "run"
+    return sddr.load(write_run(root, rows=4000, w=W, wa=WA, mnu=MNU, omegam=OMEGAM))
+
+
+@pytest.fixture
+def ax():
+    """Axes that pyplot does not know, drawn afterwards to show that all their text can be set."""
+    settings, figures = dict(mpl.rcParams), pyplot.get_fignums()
+    figure = Figure()
+    yield figure.subplots()
+    figure.draw_without_rendering()
+    assert (dict(mpl.rcParams), pyplot.get_fignums()) == (settings, figures)
+
+
+def line(ax, label):
+    return next(line for line in ax.lines if line.get_label().startswith(label))
+
+
+def test_the_ratio_shows_both_densities_and_both_heights(chain, ax):
+    assert plots.ratio(chain, {"w": -1}, ax=ax, **SMOOTH) is ax
+    x, density = line(ax, "posterior $").get_data()
+    bulk = np.abs(x - W.mean) < 2 * W.sd
+    assert density[bulk] == pytest.approx(W.posterior.pdf(x[bulk]), rel=0.12)
+    assert line(ax, "prior").get_ydata() == pytest.approx(0.25)
+    heights = line(ax, "posterior there").get_ydata()[0] / line(ax, "prior there").get_ydata()[0]
+    assert math.log(heights) == pytest.approx(sddr.savage_dickey(chain, {"w": -1}, **SMOOTH).ln_b01)
+    assert (ax.get_xlabel(), ax.get_yscale()) == ("$w_0$", "linear")
+    assert "base model" in ax.get_title()
+
+
+def test_a_bound_is_drawn_as_a_limit_on_a_log_axis(chain, ax):
+    plots.ratio(chain, {"w": -1.6}, ax=ax, **SMOOTH)
+    assert ax.get_yscale() == "log"
+    assert "<" in line(ax, "posterior there").get_label() and "<" in ax.get_title()
+    x, density = line(ax, "posterior $").get_data()
+    assert np.isnan(density[x < -1.4]).all()
+
+
+def test_the_surrogate_carries_the_curve_into_the_tail(tmp_path, ax):
+    plots.ratio(write_run(tmp_path / "run", w=W, wa=WA), {"w": -1.25}, ax=ax)
+    x, density = next(line for line in ax.lines if line.get_linestyle() == ":").get_data()
+    assert x[-1] == pytest.approx(-1.25)
+    assert np.log(density) == pytest.approx(W.posterior.logpdf(x), abs=0.3)
+
+
+def test_two_parameters_give_contours_with_the_point_and_the_cut(ax):
+    plots.ratio(sddr.demo.ROOT, sddr.demo.LCDM, ax=ax, **SMOOTH)
+    assert line(ax, "$w_0 = -1$").get_xydata().tolist() == [[-1, 0]]
+    assert "cut by ${w_0} + {w_a} < 0$" in [text.get_text() for text in ax.get_legend().texts]
+
+
+@pytest.mark.parametrize(
+    ("point", "options"),
+    [
+        ({"mnu": 0}, {}),
+        ({"w": -1, "wa": 0}, {"log": True}),
+        ({"w": -1, "wa": 0, "omegam": 0.3}, {}),
+        ({"w + wa": -1}, {}),
+        ({"w": -1}, {"new_priors": {"w": "normal(-1, 0.2)"}, "prior_odds": 2}),
+    ],
+)
+def test_the_curve_passes_through_the_marked_height(chain, ax, point, options):
+    plots.ratio(chain, point, ax=ax, **SMOOTH, **options)
+    (at, height), curve = line(ax, "posterior there").get_xydata()[0], line(ax, "posterior $")
+    assert np.interp(at, *curve.get_data()) == pytest.approx(height, rel=0.03)
+
+
+def test_a_shelf_is_drawn_at_its_height(tmp_path, ax):
+    plots.ratio(write_shelf_run(tmp_path / "run"), {"log10_A": -math.inf}, ax=ax)
+    assert line(ax, "shelf").get_ydata() == pytest.approx(1 / 4.03, rel=0.1)
+
+
+def test_unusable_labels_fall_back_to_names_and_the_style_is_followed(tmp_path, ax):
+    root = write_run(tmp_path / "run", a_b=Toy(0, 1, -5, 5, r"\nosuchcommand{"))
+    with mpl.rc_context({"axes.prop_cycle": mpl.cycler(color=["red", "green"])}):
+        plots.ratio(root, {"a_b": 0}, ax=ax, **SMOOTH)
+    assert ax.get_xlabel() == "a_b"
+    assert mpl.colors.same_color(line(ax, "prior").get_color(), "green")
+
+
+def test_diagnostics_show_estimators_chains_length_and_burn_in():
+    chain, axes = sddr.load(sddr.demo.ROOT), Figure().subplots(2, 2)
+    estimators, chains, length, burn_in = plots.diagnostics(chain, {"wa": -1}, axes=axes, **SMOOTH)
+    assert {"kde", "histogram", "gaussian"} < {x.get_text() for x in estimators.get_yticklabels()}
+    second = sddr.savage_dickey(chain.only(1), {"wa": -1}, **SMOOTH)
+    assert chains.containers[2].lines[0].get_xdata()[0] == pytest.approx(second.ln_b01)
+    assert length.containers[-1].lines[0].get_xdata()[0] == len(chain)
+    cuts = [line.get_xdata()[0] for line in burn_in.lines[2:12:3]]
+    assert cuts == [segment.removed + 1 for segment in chain.segments]
+
+
+@pytest.mark.parametrize("draw", [plots.chains, plots.length, plots.burn_in])
+def test_diagnostics_say_when_they_do_not_apply(draw, ax):
+    samples = np.random.default_rng(0).normal(size=(1000, 1))
+    chain = sddr.Chain.from_arrays(samples, ["x"], priors={"x": (-9, 9)}, kind="independent")
+    assert draw(chain, {"x": 0}, ax=ax).texts and not ax.lines
+
+
+def test_the_sensitivity_curve_marks_the_flip_on_named_bands(chain, ax):
+    curve = sddr.sensitivity(chain, {"w": -1.1}, **SMOOTH)
+    plots.curve(curve, ax=ax)
+    assert ax.containers[-1].lines[0].get_xdata()[0] == curve.flips[-1][0]
+    assert "inconclusive" in [text.get_text() for text in ax.child_axes[0].get_yticklabels()]
+    assert ax.get_xscale() == "log"
+
+
+def test_the_forest_shows_estimates_bounds_and_failures(ax, tmp_path):
+    runs = {"a $1$": result(2), "b": result(-6, 0, "upper"), "c": tmp_path / "absent"}
+    plots.forest(sddr.table(runs, {"w": -1}), ax=ax)
+    assert [text.get_text() for text in ax.get_yticklabels()] == [r"a \$1\$", "b", "c"]
+    assert ax.get_xlim()[0] < -6 and ax.get_xlim()[1] > 2
+    assert "failed" in [text.get_text() for text in ax.texts]
+
+
+def test_a_getdist_triangle_is_marked_and_widened(chain):
+    from getdist.plots import get_subplot_plotter
+
+    plotter = get_subplot_plotter()
+    plotter.triangle_plot(chain.to_getdist(), ["omegam", "w", "wa"])
+    marked = plots.mark(plotter, result(point={"w": -1.5, "wa": 0}))
+    assert len(marked) == 5
+    assert plotter.subplots[2, 1].get_xlim()[0] < -1.5
+    assert plotter.subplots[2, 1].lines[-1].get_xydata().tolist() == [[-1.5, 0]]
+    with pytest.raises(sddr.Refusal, match="No panel"):
+        plots.mark(plotter, result(point={"mnu": 0}))
+    pyplot.close(plotter.fig)

@@ -1,0 +1,27 @@
+import pytest
+
+from sddr_chains import typeset
+
+
+@pytest.mark.parametrize(
+    "label", [r"\Omega_\mathrm{m} h^2", r"{\rm{ln}}(10^{10} A_s)", r"\Sigma m_\nu"]
+)
+def test_usual_labels_are_mathematics(label):
+    assert typeset.as_math(label) == f"${label}$"
+
+
+@pytest.mark.parametrize(
+    "label", [r"\input{other}", "a_b_c", "{a", "a$b", "50%", "a\\", "^^5c", ""]
+)
+def test_other_labels_are_not(label):
+    assert typeset.as_math(label) is None
+
+
+def test_names_in_formulas_and_phrases_become_labels():
+    labels = {"params--w": "w_0", "wa": "w_a"}
+    assert typeset.relabelled("`params--w` + wa <= 0", labels, str) == r"${w_0} + {w_a} \leq  0$"
+    assert typeset.relabelled("width of w, 1e-3", labels, str) == "width of $w_0$, 1e-3"
+
+
+def test_escaping_keeps_spelling():
+    assert typeset.escape("ΛCDM_é--5%") == r"$\Lambda$CDM\_\'{e}-{}-5\%"
