@@ -43,7 +43,7 @@ def score(case: Case, runs: list) -> list[float]:
 
 
 def seconds(call, run, point, **options) -> float:
-    """The median over fresh chains. Each has its own new prior, so no integral is remembered."""
+    """The median over fresh chains. The point moves a little, so that no integral is remembered."""
     times = []
     for repeat in range(5):
         chain, start = sddr.Chain(run, burn_in=0), time.process_time()
@@ -59,17 +59,15 @@ def main() -> None:
     parser.add_argument("--only", default="", help="run the cases whose names hold this text")
     options = parser.parse_args()
     print(f"{'':36}", *(f"{name:>8}" for name in COLUMNS))
-    runs: dict = {}
-    for name, case in CASES.items():
-        if options.only not in name:
-            continue
-        key = case.model, *case.sampling.items()
-        if key not in runs:
-            runs[key] = [
-                case.model.run(seed, log_posterior=options.log_posterior, **case.sampling)
-                for seed in range(options.repeats)
-            ]
-        print(f"{name:36}", *(f"{value:8.3f}" for value in score(case, runs[key])), flush=True)
+    chosen = {name: case for name, case in CASES.items() if options.only in name}
+    for key in dict.fromkeys((case.model, case.derived) for case in chosen.values()):
+        runs = [
+            key[0].run(seed, log_posterior=options.log_posterior, derived=key[1])
+            for seed in range(options.repeats)
+        ]
+        for name, case in chosen.items():
+            if (case.model, case.derived) == key:
+                print(f"{name:36}", *(f"{x:8.3f}" for x in score(case, runs)), flush=True)
     for name, model, point, family in (
         ("uniform", TILTED, X0, None),
         ("Gaussian", TILTED, X0, "normal(0, width)"),

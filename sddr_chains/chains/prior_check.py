@@ -98,13 +98,16 @@ def _meaning(rows: Rows, name: str) -> str | float:
 
 def _within_limits(parameter: Parameter, shape: Distribution) -> Distribution:
     """A stated prior, with its open ends closed by the limits that the run enforced."""
+    if parameter.derived and parameter.expression:
+        raise Refusal(
+            f"The files give {parameter.name} = {parameter.expression}, so its prior follows from "
+            "the sampled parameters'. State theirs instead, if they are unknown."
+        )
     if parameter.derived:
         return shape
     spread = float(np.ptp(shape.ppf([0.01, 0.99])))
     for stated, known in ((shape.low, parameter.low), (shape.high, parameter.high)):
-        close = math.isclose(
-            stated, known, rel_tol=1e-6, abs_tol=min(1e-4 * spread, abs(known) / 1e3)
-        )
+        close = abs(stated - known) <= min(1e-4 * spread, 1e-3 * abs(known)) + 1e-6 * abs(known)
         if math.isfinite(stated) and math.isfinite(known) and not close:
             raise Refusal(
                 f"The stated prior {parameter.name} ~ {shape} contradicts the run's files, which "
@@ -133,9 +136,9 @@ def _refuse_excluded_rows(
 def refuse_excluded(rows: Rows, what: str, excluded: Array, index: Array) -> None:
     """Refuse a prior or cut that excludes some of the rows at `index`."""
     if excluded.any():
-        weights = rows.weights[index]
+        share = np.average(excluded, weights=rows.weights[index])
         raise Refusal(
-            f"The {what} excludes samples that hold {100 * weights @ excluded / weights.sum():.2g}% "
+            f"The {what} excludes samples that hold {100 * share:.2g}% "
             f"of the weight (first at {rows.locate(int(index[excluded.argmax()]))}), so the run "
             f"did not use it. {_NOT_A_REWEIGHTING}"
         )
@@ -234,18 +237,22 @@ def _fold_limits(marginals: dict[str, Distribution], factors: Iterable[Factor]) 
 
 def _pressed_limits(rows: Rows) -> Iterable[str]:
     """Notes on derived parameters whose limits cut into the posterior."""
-    limited = [p for p in rows.run.parameters if p.derived and np.isfinite([p.low, p.high]).any()]
+    # A limit of zero is the quantity's nature, as for a chi-squared, and cuts nothing.
+    limited = {
+        p.name: limits
+        for p in rows.run.parameters
+        if p.derived and (limits := [x for x in (p.low, p.high) if x and math.isfinite(x)])
+    }
     if not limited:
         return
     weights = rows.weights[rows.sketch_rows] / rows.weights[rows.sketch_rows].sum()
-    for parameter, x in zip(limited, rows.sketch(p.name for p in limited).values(), strict=True):
+    for name, x in rows.sketch(limited).items():
         if not np.isfinite(x).all():
             continue
         reach = np.sqrt(weights @ (x - weights @ x) ** 2) / 4
-        for limit in (parameter.low, parameter.high):
-            # A limit of zero is the quantity's nature, as for a chi-squared, and cuts nothing.
-            if limit and weights @ (np.abs(x - limit) < reach) > _PRESSING:
+        for limit in limited[name]:
+            if weights @ (np.abs(x - limit) < reach) > _PRESSING:
                 yield (
                     f"The samples press against the limit of {limit:g} on the derived parameter "
-                    f"{parameter.name}. The declared prior is used, without that limit."
+                    f"{name}, which is no part of the declared prior."
                 )

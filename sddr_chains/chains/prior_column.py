@@ -10,7 +10,8 @@ from ..types import Array, Columns
 from .rows import Rows
 
 _TOLERANCE = 0.01  # in ln prior; well above what rounding of the columns leaves
-_ROWS_PER_TERM = 4
+_ROWS_PER_TERM = 3
+_MOST_PAIRED = 40  # parameters of unknown prior that are allowed to be coupled in pairs
 
 
 def at_odds(rows: Rows, prior: Prior) -> list[str]:
@@ -68,11 +69,15 @@ def _is_constant(values: Array) -> bool:
 
 def _explaining(residual: Array, columns: Columns, unknown: Sequence[str]) -> list[str] | None:
     """The parameters that the residual is a function of; None if no simple function fits."""
-    z = {name: (x - x.mean()) / (x.std() or 1) for name, x in columns.items()}
-    terms = [x**power for x in z.values() for power in (1, 2, 3)]
-    terms += [z[a] * z[b] for a, b in combinations(unknown[:40], 2)]
-    if len(residual) < _ROWS_PER_TERM * len(terms):
+    pairs = list(combinations(unknown[:_MOST_PAIRED], 2))
+    enough = _ROWS_PER_TERM * (3 * len(columns) + len(pairs))
+    if len(residual) < enough:
         return None
+    used = np.linspace(0, len(residual) - 1, min(max(enough, 1000), len(residual))).astype(int)
+    residual = residual[used]
+    z = {name: (x[used] - x.mean()) / (x.std() or 1) for name, x in columns.items()}
+    terms = [term for x in z.values() for term in (x, x * x, x * x * x)]
+    terms += [z[a] * z[b] for a, b in pairs]
     design = np.array(terms).T
     design -= design.mean(axis=0)
     gram = design.T @ design + 1e-9 * len(design) * np.eye(len(terms))

@@ -63,6 +63,10 @@ class Expression:
         # Through text again, so that the limits hold for the result too.
         return self.parse(syntax.write(syntax.rewrite(syntax.read(self.text), replace)))
 
+    def negated(self) -> "Expression":
+        """The condition that holds wherever this one fails."""
+        return self.from_tree(negate(syntax.read(self.text)))
+
     def __str__(self) -> str:
         return self.text
 
@@ -79,6 +83,14 @@ def is_condition(node: ast.AST) -> bool:
             name = syntax.dotted(function).rpartition(".")[2]
             return name.startswith(("logical_", "less", "greater")) or name in ("all", "any")
     return False
+
+
+def negate(condition: ast.expr) -> ast.expr:
+    opposite = {ast.Lt: ast.GtE, ast.LtE: ast.Gt, ast.Gt: ast.LtE, ast.GtE: ast.Lt}
+    match condition:
+        case ast.Compare(left=left, ops=[op], comparators=right) if type(op) in opposite:
+            return ast.Compare(left, [opposite[type(op)]()], right)
+    return ast.UnaryOp(ast.Not(), condition)
 
 
 def arguments(function: ast.Lambda) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from ..errors import Refusal
 from ..types import Array, Columns
 from . import syntax
 from .distributions import Distribution
-from .expression import Expression, arguments, is_condition
+from .expression import Expression, arguments, is_condition, negate
 
 _MOST_CONDITIONS = 4  # with more, a factor is still evaluated, but not described as a cut
 _AS_GOOD_AS_ZERO = 700  # a drop in log-density, as from -1e30, that no float survives
@@ -135,7 +135,7 @@ def _hard_cut(log_density: Expression) -> Expression | None:
 
     def clause(state: Array) -> ast.expr:
         parts = zip(conditions, state, strict=True)
-        return _joined(ast.And(), [part if holds else _negated(part) for part, holds in parts])
+        return _joined(ast.And(), [part if holds else negate(part) for part, holds in parts])
 
     whole = Expression.parse(
         syntax.write(_joined(ast.Or(), [deepcopy(clause(s)) for s in states[kept]]))
@@ -153,11 +153,3 @@ def _as_condition(node: ast.AST) -> ast.expr | None:
 
 def _joined(operator: ast.boolop, parts: list[ast.expr]) -> ast.expr:
     return ast.BoolOp(operator, parts) if len(parts) > 1 else parts[0]
-
-
-def _negated(condition: ast.expr) -> ast.expr:
-    opposite = {ast.Lt: ast.GtE, ast.LtE: ast.Gt, ast.Gt: ast.LtE, ast.GtE: ast.Lt}
-    match condition:
-        case ast.Compare(left=left, ops=[op], comparators=right) if type(op) in opposite:
-            return ast.Compare(left, [opposite[type(op)]()], right)
-    return ast.UnaryOp(ast.Not(), condition)

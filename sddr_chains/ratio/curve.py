@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Any, Literal
@@ -13,6 +13,8 @@ from .. import markup
 from ..frozen import freeze, jsonable
 from ..result import FORMAT_VERSION, Figure
 from ..types import Array
+
+Kind = Literal["width", "point"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,7 +39,7 @@ class Curve:
         LaTeX labels by tested name.
     """
 
-    kind: Literal["width", "point"]
+    kind: Kind
     name: str
     label: str
     quantity: str
@@ -56,35 +58,17 @@ class Curve:
     @property
     def ln_b01(self) -> Array:
         """NaN where there is a bound or no answer."""
-        return np.array([f.value if f and not f.bound else math.nan for f in self.figures])
+        return _estimates(self.figures)[0]
 
     @property
     def error(self) -> Array:
         """The standard error of each value. Neighbours share most of it."""
-        return np.array([f.error if f and not f.bound else math.nan for f in self.figures])
+        return _estimates(self.figures)[1]
 
     @property
     def flips(self) -> tuple[tuple[float, float], ...]:
-        """Each x, with its error, at which the preference changes from one model to the other.
-
-        Wandering about zero within the errors is not a change.
-        """
-        values, errors = self.ln_b01, self.error
-        x = np.log(self.x) if self.kind == "width" else np.array(self.x)
-        found = []
-        for first, last in pairwise(np.flatnonzero(np.abs(values) > errors)):
-            span = slice(first, last + 1)
-            if values[first] * values[last] < 0 and np.isfinite(values[span]).all():
-                i = first + np.flatnonzero(values[span] * values[first] <= 0)[0] - 1
-                slope = (values[i + 1] - values[i]) / (x[i + 1] - x[i])
-                where = x[i] - values[i] / slope
-                error = np.interp(where, x[i : i + 2], errors[i : i + 2]) / abs(slope)
-                found.append(
-                    (np.exp(where), np.exp(where) * error)
-                    if self.kind == "width"
-                    else (where, error)
-                )
-        return tuple((float(where), float(error)) for where, error in found)
+        """Each x, with its error, at which the preference changes from one model to the other."""
+        return tuple(find_flips(self.kind, self.x, self.figures))
 
     def to_dict(self) -> dict[str, Any]:
         """Strict-JSON data, in which None stands for NaN or infinity."""
@@ -119,3 +103,26 @@ class Curve:
     def _cells(self) -> markup.Cells:
         rows = zip(self.x, self.figures, strict=True)
         return [(self.kind, "ln B01"), *((f"{x:.4g}", str(f or "no answer")) for x, f in rows)]
+
+
+def find_flips(
+    kind: Kind, xs: Sequence[float], figures: Sequence[Figure | None]
+) -> Iterator[tuple[float, float]]:
+    """Where ln B crosses zero, with the error. Wandering within the errors is no crossing."""
+    values, errors = _estimates(figures)
+    x = np.log(xs) if kind == "width" else np.array(xs)
+    for first, last in pairwise(np.flatnonzero(np.abs(values) > errors)):
+        span = values[first : last + 1]
+        if span[0] * span[-1] < 0 and np.isfinite(span).all():
+            i = first + np.flatnonzero(span * span[0] <= 0)[0] - 1
+            where = x[i] + (x[i + 1] - x[i]) * values[i] / (values[i] - values[i + 1])
+            error = errors[i : i + 2].mean() * (x[last] - x[first]) / abs(span[-1] - span[0])
+            if kind == "width":
+                where, error = np.exp(where), np.exp(where) * error
+            yield float(where), float(error)
+
+
+def _estimates(figures: Sequence[Figure | None]) -> Array:
+    return np.array(
+        [(f.value, f.error) if f and not f.bound else (math.nan,) * 2 for f in figures]
+    ).T

@@ -164,8 +164,9 @@ def prior_side(
     base, extended = models.base, models.extended
     names = [name for quantity in quantities for name in quantity.parameters]
     names += [name for name, shape in base.marginals.items() if extended.marginals[name] != shape]
-    names += [n for f in {*base.factors} ^ {*extended.factors} for n in sorted(f.names or ())]
-    scope, _ = Prior({}, (*base.factors, *extended.factors)).block(names)
+    factors = (*base.factors, *extended.factors)
+    names += [name for f in factors if factors.count(f) == 1 for name in f.names or ()]
+    scope, _ = Prior({}, factors).block(names)
     base, extended = base.block(scope)[1], extended.block(scope)[1]
     require_known(chain, extended, scope)
     return Declared(tuple(quantities), base, extended, models.solved)

@@ -16,9 +16,10 @@ import numpy as np
 
 from ..chains import Chain
 from ..chains.prior_check import named_priors
+from ..chains.prior_column import at_odds
 from ..errors import Refusal
 from ..estimators import Reweighting
-from ..priors import Distribution, Expression, Factor, Prior
+from ..priors import Distribution, Expression, Factor, Prior, uniform
 from ..priors.syntax import quote
 from ..types import Array, Columns
 from .base_run import BaseRun
@@ -63,6 +64,13 @@ def make_models(
             f"The base model fixes {clash[0]}, so it has no prior there. To change the extended "
             "model's, use --new-prior (Python: new_priors=)."
         )
+    involved = {*new, *stated, *(name for quantity in quantities for name in quantity.parameters)}
+    if involved - set(chain.sampled) and involved & set(chain.sampled):
+        raise Refusal(
+            f"The prior stated for the derived {min(involved - set(chain.sampled))} does not say "
+            f"how it varies with {min(involved & set(chain.sampled))}. Leave it out, and give a "
+            "prior-only run with --prior-samples (Python: prior_samples=)."
+        )
     extended = _with(run, new)
     # A tested parameter's own prior is constant on the slice, so the base model keeps the run's.
     base = _with(run, {name: shape for name, shape in new.items() if name not in pinned})
@@ -81,7 +89,7 @@ def make_models(
 def require_known(chain: Chain, prior: Prior, names: Iterable[str]) -> None:
     """Refuse unless each of these has a prior and every factor of `prior` can be evaluated."""
     if opaque := [factor for factor in prior.factors if not factor.log_density]:
-        raise _opaque(chain, opaque[0], list(names))
+        raise _opaque(chain, opaque[0], [n for n in names if n in (opaque[0].names or ())])
     if unknown := [name for name in names if name not in prior.marginals]:
         raise _unknown(chain, unknown)
 
@@ -127,7 +135,7 @@ def _replacements(
     chain: Chain, priors: Mapping[str, Any] | None, option: str
 ) -> dict[str, Distribution]:
     found = named_priors(chain.rows, priors or {}, option)
-    if derived := [name for name in found if name not in chain.sampled]:
+    if derived := [name for name in found if name not in {*chain.sampled, *chain.prior.marginals}]:
         raise Refusal(
             f"{derived[0]} is derived, so its prior follows from those of the sampled parameters. "
             "Change theirs instead."
@@ -221,19 +229,26 @@ def _levelled(chain: Chain, base: Prior, pinned: Sequence[str]) -> Prior:
 
 
 def _unknown(chain: Chain, names: Sequence[str]) -> Refusal:
-    options, keywords, limits = [], [], ""
-    for name in names:
-        spec, short = "uniform(LOW,HIGH)", brief(chain, name)
-        if name in chain.names and np.isfinite([(p := chain.parameter(name)).low, p.high]).all():
-            spec = f"uniform({p.low:.7g},{p.high:.7g})"
-            limits = " The files' limits give the range but not the shape."
-        options.append(f"--prior '{short}={spec}'")
-        keywords.append(f"{short!r}: {spec!r}")
+    specs = {brief(chain, name): _likely(chain, name) for name in names}
+    options = " ".join(f"--prior '{name}={spec}'" for name, spec in specs.items())
     doubts = "".join(f" {note}" for note in chain.notes if "own prior column" in note)
     return Refusal(
         f"The prior on {', '.join(names)} is unknown or improper, and the Bayes factor depends on "
-        f"it.{limits}{doubts} State what the run used. If that was flat: {' '.join(options)} "
-        f"(Python: priors={{{', '.join(keywords)}}}); if Gaussian, normal(MEAN,SD) instead."
+        f"it. Limits alone do not give its shape.{doubts} State what the run used, such as "
+        f"{options} (Python: priors={specs}). Shapes are uniform(LOW,HIGH), normal(MEAN,SD), "
+        "loguniform(LOW,HIGH) and those of scipy.stats."
+    )
+
+
+def _likely(chain: Chain, name: str) -> str:
+    """A prior to show in an example: flat between the run's limits, unless the chain says not."""
+    if name not in chain.names or not np.isfinite([(p := chain.parameter(name)).low, p.high]).all():
+        return "uniform(LOW,HIGH)"
+    flat = replace(chain.prior, marginals={**chain.prior.marginals, name: uniform(p.low, p.high)})
+    return (
+        "normal(MEAN,SD)"
+        if at_odds(chain.rows, flat) == [name]
+        else f"uniform({p.low:.7g},{p.high:.7g})"
     )
 
 

@@ -12,9 +12,10 @@ from ..priors import Factor
 from ..result import Figure, Result
 from . import report
 from .induced import Declared, prior_side
-from .posing import Test, pose, theory_cuts
+from .posing import Test, pose
 from .quantities import brief, read_point
 from .shelves import shelf
+from .support import theory_cuts
 
 
 def savage_dickey(
@@ -164,11 +165,11 @@ def _implied_base(test: Test) -> Iterator[str]:
     )
     if not isinstance(prior, Declared):
         yield f"{conditioned}. The error includes that of the prior samples."
-        yield from (f"Prior samples: {note}" for note in prior.chain.notes)
+        yield from (f"Prior samples: {note}" for note in prior.chain.rows.selection.notes)
         return
     tested = [name for quantity in test.quantities for name in quantity.parameters]
     free = [n for n in prior.base.block(tested)[0] if n not in test.question.names]
-    if not free:
+    if len(free) <= sum(not q.is_parameter for q in test.quantities):
         return
     if not set(free).isdisjoint(models.stated):
         conditioned = f"The base model's stated priors are conditioned on {test.hypothesis}"

@@ -1,7 +1,7 @@
 """A test at a point, stated as a question to the estimators."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,13 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..chains import Chain
-from ..chains.prior_check import formulas, refuse_excluded
 from ..errors import Refusal
-from ..estimators import Axis, Estimate, Question, Reweighting, fit
-from ..estimators.sample import factor
-from ..priors import Expression, Factor, Prior
-from ..priors.cuts import interval, outside
-from ..priors.distributions import LogUniform
+from ..estimators import Estimate, Question, Reweighting, fit
 from ..result import Figure
 from ..types import Array
 from .base_run import BaseRun, read_base_run
@@ -23,11 +18,18 @@ from .induced import Declared, PriorSide, prior_side
 from .integrals import Measured
 from .models import Models, make_models
 from .quantities import Quantity, hypothesis, labels, read_point
-from .validity import checked_factor, missed_share, near_slice, reaching_beyond
+from .support import make_question, theory_cuts
+from .validity import (
+    BASE_PRIOR,
+    NEW_PRIOR,
+    checked_factor,
+    missed_by_new_prior,
+    missed_share,
+    near_slice,
+    reaching_beyond,
+)
 
-NEW_PRIOR, BASE_PRIOR = "the new prior", "the base model's prior"
 _NUDGE = 1e-8  # posterior standard deviations, to bring a point on a strict cut inside it
-_GAP = 0.05  # so many of them may lie between a true edge and the last draw that finds it
 _SHARP = 1e-3  # an induced prior that changes over so few of them has no usable density
 
 
@@ -74,7 +76,9 @@ class Test:
         samples = None if isinstance(self.prior, Declared) else self.prior.chain
         prior, question = prior_side(self.chain, self.quantities, models, samples), self.question
         if models.numerator != question.numerator:
-            question = _question(self.chain, self.quantities, self.point, prior, models.numerator)
+            question = make_question(
+                self.chain, self.quantities, self.point, prior, models.numerator
+            )
         return replace(self, question=question, models=models, prior=prior)
 
     def estimate(self, method: str = "auto", rng: Any = None) -> Estimate:
@@ -206,78 +210,5 @@ def pose(
     models = make_models(chain, quantities, new_priors, base_priors, base_run)
     prior = prior_side(chain, quantities, models, prior_samples)
     chain.columns(name for quantity in quantities for name in quantity.in_columns.names)
-    question = _question(chain, quantities, values, prior, models.numerator)
+    question = make_question(chain, quantities, values, prior, models.numerator)
     return Test(chain, quantities, values, question, models, prior, base_run)
-
-
-def theory_cuts(chain: Chain) -> list[Expression]:
-    """The theory code's conditions in terms of the sampled parameters."""
-    cuts = [cut.renamed(formulas(chain.rows)) for cut in chain.run.theory_cuts]
-    return [cut for cut in cuts if cut.names]
-
-
-def missed_by_new_prior(chain: Chain, models: Models, within: Array | None = None) -> float:
-    """The share of the extended model's evidence, or of a region's, beyond the run's prior."""
-    ratio = checked_factor(chain, models.denominator, NEW_PRIOR)
-    if within is not None:
-        ratio = ratio * within / (chain.weights @ (ratio * within))
-    columns = chain.columns(reaching_beyond(chain.prior, models.extended))
-    return missed_share(chain, models.extended, ratio, columns, NEW_PRIOR)
-
-
-def _question(
-    chain: Chain,
-    quantities: Sequence[Quantity],
-    point: Array,
-    prior: PriorSide,
-    numerator: Reweighting | None,
-) -> Question:
-    theory = tuple(Factor.cut("theory", cut.text) for cut in theory_cuts(chain))
-    run = Prior(chain.prior.marginals, (*chain.prior.factors, *theory))
-    axes = {
-        q.name: _axis(chain, q, value, run, prior, numerator)
-        for q, value in zip(quantities, point, strict=True)
-    }
-    cuts = []
-    for joint in run.factors:
-        if not (joint.log_density and set(joint.names or ()) <= set(axes)):
-            continue
-        if joint.condition:
-            cuts.append(joint.condition)
-        elif any(word in joint.log_density.text for word in ("inf", "log(", "<", ">")):
-            cuts.append(Expression.parse(f"({joint.log_density}) > -1e9"))
-    for cut in [cut for cut in cuts if len(cut.names) == 1 and cut.names[0] in run.marginals]:
-        if limits := interval(cut, run.marginals[name := cut.names[0]]):
-            low, high = max(axes[name].low, limits[0]), min(axes[name].high, limits[1])
-            axes[name] = replace(axes[name], low=low, high=high)
-    return Question(tuple(axes.values()), tuple(dict.fromkeys(cuts)), numerator)
-
-
-def _axis(
-    chain: Chain,
-    quantity: Quantity,
-    value: float,
-    run: Prior,
-    prior: PriorSide,
-    numerator: Reweighting | None,
-) -> Axis:
-    x, low, high = quantity.values(chain), -math.inf, math.inf
-    if not np.ptp(x):
-        raise Refusal(f"{quantity.name} is {x[0]:g} in every row. Test what the run varied.")
-    if isinstance(prior, Declared) and not quantity.is_parameter:
-        known = [f for f in run.factors if set(f.names or ()) <= set(run.marginals)]
-        low, high = prior.limits(quantity, replace(run, factors=tuple(known)))
-        weighted = x[factor(chain, numerator)[0] > 0]
-        low, high = min(low, weighted.min()), max(high, weighted.max())
-        if not low <= value <= high and np.abs([low - value, high - value]).min() < _GAP * x.std():
-            low, high = min(low, value), max(high, value)
-    if not quantity.is_column:
-        return Axis(quantity.name, low, high, expression=quantity.in_columns)
-    parameter, shape = chain.parameter(quantity.name), run.marginals.get(quantity.name)
-    if shape:
-        low, high = shape.low, shape.high
-        if not parameter.periodic:
-            what = f"prior {quantity.name} ~ {shape}"
-            refuse_excluded(chain.rows, what, outside(shape, x), np.arange(len(x)))
-    low, high = max(low, parameter.low), min(high, parameter.high)
-    return Axis(quantity.name, low, high, parameter.periodic, isinstance(shape, LogUniform))

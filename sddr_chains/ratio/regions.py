@@ -18,8 +18,8 @@ from .induced import PriorSide, prior_side
 from .integrals import Measured
 from .masses import measure_mass
 from .models import Models, make_models
-from .posing import missed_by_new_prior
 from .quantities import Quantity, find, labels, spelled
+from .validity import missed_by_new_prior
 
 
 def region(
@@ -57,7 +57,9 @@ def region(
     inside = _condition(chain, hypothesis)
     outside = None
     if against != "all":
-        outside = _condition(chain, f"not ({inside.name})" if against is None else against)
+        outside = _condition(
+            chain, inside.in_columns.negated().text if against is None else against
+        )
     conditions = [inside, *([outside] if outside else [])]
     models = make_models(chain, (), new_priors)
     prior = prior_side(chain, conditions, models, prior_samples)

@@ -17,7 +17,7 @@ from .base_run import BaseRun, agreement
 from .induced import Cdf, Declared, PriorSide
 from .models import LEVELLING, Models
 
-UNMOVED = 0.03  # nats; as for a Gaussian prior whose mean moves by a quarter of its width
+UNMOVED = 0.05  # nats; as for a Gaussian prior whose mean moves by a third of its width
 _LEVELS = np.sin(np.linspace(0, np.pi / 2, 21)) ** 2  # quantiles that resolve the tails
 
 
@@ -40,7 +40,7 @@ def is_unconstrained(figure: Figure, moved: Mapping[str, float]) -> bool:
 def constraint_notes(figure: Figure, moved: Mapping[str, float]) -> list[str]:
     """Why ln B is small, where it is."""
     if is_unconstrained(figure, moved):
-        return [f"The data do not constrain {', '.join(moved)}, so ln B is zero at any point."]
+        return [f"The data do not constrain {', '.join(moved)}, so ln B is near zero anywhere."]
     constrained = [name for name, nats in moved.items() if nats >= UNMOVED]
     if constrained and not figure.bound and abs(figure.value) < 1:
         return [f"The data do constrain {', '.join(constrained)}, but the test is inconclusive."]

@@ -24,10 +24,9 @@ from .base_run import read_base_run
 from .induced import Cdf, prior_side
 from .masses import measure_mass
 from .models import make_models
-from .posing import BASE_PRIOR, missed_by_new_prior
 from .quantities import as_number, find, labels, spelled
 from .regions import region_figure
-from .validity import checked_factor, missed_share, reaching_beyond
+from .validity import BASE_PRIOR, checked_factor, missed_by_new_prior, missed_share, reaching_beyond
 
 _ENDS = np.geomspace(0.04, 1, 21)  # the shelves tried, as shares of the prior
 _MARGIN = 0.7  # of the longest flat stretch is used, since a slope starts before it is seen

@@ -11,7 +11,9 @@ from ..estimators.sample import factor
 from ..priors import Distribution, Prior
 from ..priors.distributions import LogUniform
 from ..types import Array, Columns
+from .models import Models
 
+NEW_PRIOR, BASE_PRIOR = "the new prior", "the base model's prior"
 MOST_MISSED = 0.01  # share of an evidence that may lie beyond the run's prior
 FEWEST_ROWS = 30  # effective rows that a reweighting must leave
 _HEAVIEST_TAIL = 0.5  # Pareto index beyond which weights have no variance
@@ -37,6 +39,15 @@ def checked_factor(chain: Chain, reweighting: Reweighting | None, model: str) ->
             "visits. Run the sampler with it."
         )
     return ratio
+
+
+def missed_by_new_prior(chain: Chain, models: Models, within: Array | None = None) -> float:
+    """The share of the extended model's evidence, or of a region's, beyond the run's prior."""
+    ratio = checked_factor(chain, models.denominator, NEW_PRIOR)
+    if within is not None:
+        ratio = ratio * within / (chain.weights @ (ratio * within))
+    columns = chain.columns(reaching_beyond(chain.prior, models.extended))
+    return missed_share(chain, models.extended, ratio, columns, NEW_PRIOR)
 
 
 def near_slice(

@@ -85,11 +85,15 @@ def test_huge_powers_do_not_hang():
     assert time.process_time() - start < 1
 
 
-PIECES = "a b 1 1e400 ( ) [ ] , + - * ** / < == if else not lambda : np. log inf ` -- stats.norm .logpdf = max"
+PIECES = "a b 1 1e400 ( ) [ ] , + - * ** / < == if else not lambda : np. log inf ` -- = max"
 
 
 @settings(derandomize=True, max_examples=500, deadline=None, database=None)
-@given(st.lists(st.sampled_from([*PIECES.split(), " "]), max_size=10).map("".join))
+@given(
+    st.lists(st.sampled_from([*PIECES.split(), " ", "stats.norm", ".logpdf"]), max_size=10).map(
+        "".join
+    )
+)
 def test_damaged_text_gives_a_value_or_a_refusal(text):
     try:
         expression = Expression.parse(text)

@@ -4,7 +4,7 @@ Truths are closed forms or plain midpoint sums, and use nothing from the package
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -101,7 +101,7 @@ class Case:
     base_evidence: Callable
     other_evidence: Callable | None = None  # if it is not the run's own
     naive: Callable | None = None  # (chain) -> ln B without the treatment under test
-    sampling: dict = field(default_factory=dict)
+    derived: Callable | None = None  # gives the column z
 
     @cached_property
     def truth(self):
@@ -211,14 +211,14 @@ CASES = {
         ratio({"x + y": 2}),
         lambda: mean_over(lambda x: S(x, 2 - x), (0.2, 1.8)),
         naive=separable({"z": 2}, z=(0.4, 6)),
-        sampling={"derived": np.add},
+        derived=np.add,
     ),
     "non-linear expression": Case(
         POSITIVE,
         ratio({"x * y": 1}),
         on_hyperbola,
         naive=separable({"z": 1}, z=(0.04, 9)),
-        sampling={"derived": np.multiply},
+        derived=np.multiply,
     ),
     "expression with a base prior": Case(
         POSITIVE,
@@ -231,7 +231,7 @@ CASES = {
         with_prior_samples,
         on_hyperbola,
         naive=separable({"z": 1}, z=(0.04, 9)),
-        sampling={"derived": np.multiply},
+        derived=np.multiply,
     ),
     "new Gaussian prior": Case(
         TILTED,

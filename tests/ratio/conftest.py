@@ -1,5 +1,4 @@
 import pytest
-
 from ratio.cases import POSITIVE, TILTED
 
 

@@ -3,10 +3,10 @@ import pickle
 
 import numpy as np
 import pytest
+from ratio.cases import X0
 from scipy import optimize, stats
 
 import sddr_chains as sddr
-from ratio.cases import X0
 from sddr_chains import Refusal
 
 MEAN, PRIOR_SD = 2.0, 5.0

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from ratio.cases import CUT, POSITIVE, TILTED, X0, L, S, mean_over
 
 import sddr_chains as sddr
-from ratio.cases import CUT, POSITIVE, TILTED, X0, L, S, mean_over
 from sddr_chains import Refusal
 from sddr_chains.loaders import run_from_arrays
 from sddr_chains.priors import Expression

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from ratio.cases import BOX, L, mean_over
 
 import sddr_chains as sddr
-from ratio.cases import BOX, L, mean_over
 from sddr_chains import Refusal
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from ratio.cases import CUT, POSITIVE, X0
 
 import sddr_chains as sddr
-from ratio.cases import CUT, POSITIVE, X0
 from sddr_chains import Refusal
 
 ROWS = 10_000

@@ -3,7 +3,6 @@
 from functools import cache
 
 import pytest
-
 from ratio.cases import CASES
 
 
@@ -15,7 +14,7 @@ def chain_of(model, derived):
 @pytest.mark.parametrize("name", CASES)
 def test_matches_the_exact_answer(name):
     case = CASES[name]
-    chain = chain_of(case.model, case.sampling.get("derived"))
+    chain = chain_of(case.model, case.derived)
     figure = case.ask(chain)
     assert figure.bound is None
     assert abs(figure.value - case.truth) < 3 * figure.error < 0.7

@@ -1,0 +1,94 @@
+"""Priors of one shape at many widths."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..chains import Chain
+from ..errors import Refusal
+from ..priors import Distribution, as_distribution, loguniform, syntax, uniform
+from ..priors.distributions import LogUniform, Normal, Uniform
+from ..result import Figure
+from ..types import Array
+from .models import require_known
+from .posing import Test
+from .quantities import brief
+
+_WIDTHS = 17
+
+
+@dataclass(frozen=True)
+class Family:
+    at: Callable[[float], Any]
+    quantity: str
+    reference: float  # the width of the starting prior, or NaN
+    spread: float  # the posterior's standard deviation, in the units of the width
+
+
+def family_of(test: Test, name: str, given: str | Callable[[float], Any] | None) -> Family:
+    chain, short = test.chain, brief(test.chain, name)
+    require_known(chain, replace(test.models.extended, factors=()), [name])
+    shape, x = test.models.extended.marginals[name], chain[name]
+    if given is not None:
+        at = _template(given) if isinstance(given, str) else given
+        what = given if isinstance(given, str) else "the given prior"
+        return Family(at, f"width in {what} on {short}", math.nan, spread(chain, x))
+    if isinstance(shape, Normal):
+        words = f"standard deviation of the Gaussian prior on {short}"
+        return Family(lambda sd: replace(shape, sd=sd), words, shape.sd, spread(chain, x))
+    if not isinstance(shape, Uniform | LogUniform):
+        raise Refusal(
+            f"The prior {short} ~ {shape} has no obvious width. Give the priors to try with "
+            "--family 'normal(0, width)' (Python: family=)."
+        )
+    names = test.question.names
+    centre = test.inner[names.index(name)] if name in names else chain.weights @ x
+    share = float(shape.cdf(centre))
+    words = f"the prior on {short}, stretched about {centre:.4g}"
+    if isinstance(shape, Uniform):
+        return Family(
+            lambda width: uniform(centre - share * width, centre + (1 - share) * width),
+            f"width of {words}",
+            shape.high - shape.low,
+            spread(chain, x),
+        )
+    return Family(
+        lambda span: loguniform(
+            *centre * 10 ** np.clip(np.array([-share, 1 - share]) * span, -150, 150)
+        ),
+        f"decades in {words}",
+        math.log10(shape.high / shape.low),
+        spread(chain, np.log10(x)),
+    )
+
+
+def _template(text: str) -> Callable[[float], Distribution]:
+    if "width" not in text:
+        raise Refusal(f"The family {text!r} must use the word width, as in 'normal(0, width)'.")
+
+    def at(width: float) -> Distribution:
+        tree = syntax.rewrite(
+            syntax.read(text), lambda n: syntax.read(repr(width) if n == "width" else n)
+        )
+        return as_distribution(syntax.write(tree))
+
+    return at
+
+
+def spread(chain: Chain, x: Array) -> float:
+    """The posterior's standard deviation."""
+    return float(chain.weights @ (x - chain.weights @ x) ** 2) ** 0.5
+
+
+def default_widths(test: Test, name: str, family: Family, start: Figure) -> list[float]:
+    own = family.reference
+    if math.isnan(own):
+        own = float(np.ptp(test.models.extended.marginals[name].ppf([0.05, 0.95])))
+    # Once the prior is wider than the likelihood, B01 grows in proportion to its width.
+    past_flip = 3 * math.exp(min(-start.central, 25))
+    widths = np.geomspace(min(family.spread, own) / 2, own * max(10, past_flip), _WIDTHS)
+    widths[np.abs(np.log(widths / own)).argmin()] = own
+    return widths.tolist()
