@@ -8,9 +8,10 @@ from typing import Any
 from ..errors import Refusal
 from ..run import Run
 from .base import Options
+from .columns import with_named_columns
 from .formats import IN_MEMORY, ON_DISK
 from .formats.arrays import run_from_arrays
-from .naming import check_distinct, with_names
+from .naming import check_distinct, noting_unnamed, with_names
 from .search import find_run
 
 __all__ = ["read_run", "run_from_arrays"]
@@ -50,5 +51,7 @@ def read_run(
         known = "; ".join(format.looks_for for format in IN_MEMORY)
         raise Refusal(f"Cannot read a {type(source).__name__}. Pass a path, or one of: {known}.")
     run = with_names(run, options.names)
+    if run.format not in ("table", "arrays", "anesthetic"):  # which have applied them already
+        run = with_named_columns(run, options)
     check_distinct(run)
-    return run
+    return noting_unnamed(run)

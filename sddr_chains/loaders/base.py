@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from ..errors import Refusal
@@ -11,6 +12,8 @@ from .files import Root
 
 SIDECAR = r"\.(?!(?:txt|dat|csv|tsv|npy|npz|h5|hdf5?|nc|json)$)\w+"
 """The ending of any file beside a run that cannot itself hold samples."""
+WHOLE_NAME = (r"(?<=.)",)
+"""The endings of a format in which one file is a run, and so its own root."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class FileFormat:
 
     looks_for: str  # for the message when no format fits
     endings: tuple[str, ...]  # patterns that, cut from a file's name, leave a possible root
-    claims: Callable[[Root], object]  # true if that root is a run in this format
+    claims: Callable[[Root], Sequence[Path]]  # that run's files, with every .txt; none if no run
     read: Callable[[Root, Options], Run]
 
 

@@ -1,6 +1,7 @@
 """Locating and parsing chosen whitespace-separated fields, without touching the others."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,6 +20,11 @@ def to_number(text: str) -> float | None:
         return None if "_" in text else float(text.replace("−", "-"))
     except ValueError:
         return None
+
+
+def is_row(cells: Sequence[str]) -> bool:
+    """Whether a line's cells are mostly numbers, as a header's and a title's are not."""
+    return 2 * sum(to_number(cell) is not None for cell in cells) > len(cells)
 
 
 class Fields:

@@ -1,5 +1,6 @@
 """Opening a user's files, and finding those that share a root."""
 
+import json
 import lzma
 import re
 import zlib
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..errors import Refusal
 
@@ -46,6 +47,14 @@ def read_text(path: Path, *, limit: int = 16_000_000) -> str:
     if len(data) > limit:
         raise Refusal(f"{path} is over the limit of {limit / 1e6:g} MB for this kind of file.")
     return decode(data)
+
+
+def read_json(path: Path, **options: Any) -> Any:
+    with opened(path) as stream:
+        try:
+            return json.loads(decode(stream.read()), **options)
+        except (ValueError, RecursionError) as error:
+            raise Refusal(f"Cannot read {path} as JSON: {error}. Copy it again.") from None
 
 
 def first_bytes(path: Path | None, count: int = 65536) -> bytes:
@@ -90,18 +99,21 @@ class Root:
         names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
         return [self.listing[name] for name in names]
 
-    def chains(self) -> list[Path]:
-        """``root.txt``, or every ``root_N.txt``, or every ``root.N.txt``."""
+    def chain_families(self) -> list[list[Path]]:
+        """Those that exist of ``root.txt``, every ``root_N.txt`` and every ``root.N.txt``."""
         patterns = (r"\.txt", r"_\d+\.txt", r"\.\d+\.txt") if self.prefix else (r"\d+\.txt",)
-        found = ([p for p in self.matching(each) if not self.is_sibling(p)] for each in patterns)
-        families = [family for family in found if family]
+        found = ([p for p in self.matching(each) if not self._is_sibling(p)] for each in patterns)
+        return [family for family in found if family]
+
+    def choose(self, families: list[list[Path]]) -> list[Path]:
+        """The only set of files, or else the one that the user pointed into."""
         families = [family for family in families if self.chosen in family] or families
         if len(families) > 1:
             choices = ", ".join(str(family[0]) for family in families)
             raise Refusal(f"{self} could mean several sets of chains. Pass one of: {choices}.")
         return families[0] if families else []
 
-    def is_sibling(self, path: Path) -> bool:
+    def _is_sibling(self, path: Path) -> bool:
         """Whether a numbered file is a run of its own, such as ``root_10.txt`` can be."""
         own = self.at(plain_name(path).removesuffix(".txt"))
         sidecar = own.file(".paramnames", ".updated.yaml", ".stats", "stats.dat", "ev.dat")

@@ -26,19 +26,42 @@ def unnamed(count: int, *, start: int = 0) -> list[Parameter]:
     return named((f"param{number + 1}" for number in range(count)), start=start)
 
 
-def read_paramnames(path: Path | None, count: int, *, start: int = 0) -> list[Parameter]:
-    """The `count` parameters in a ``.paramnames`` file, or unnamed ones if there is none."""
-    if path is None:
-        return unnamed(count, start=start)
+def paramnames(path: Path) -> list[tuple[str, str]]:
+    """The names and labels in a ``.paramnames`` file."""
     lines = [line.split(None, 1) for line in read_text(path).splitlines()]
     entries = [[*line, ""] for line in lines if line and not line[0].startswith("#")]
-    if len(entries) != count:
+    return [(name, label(rest.partition("#")[0].replace("!", "\\"))) for name, rest, *_ in entries]
+
+
+def with_paramnames(run: Run, path: Path | None) -> Run:
+    """An unnamed run under the names in a ``.paramnames`` file, if there is one."""
+    if path is None:
+        return run
+    entries = paramnames(path)
+    if len(entries) != len(run.parameters):
         raise Refusal(
-            f"{path} names {len(entries)} parameters, but the samples have {count}. "
+            f"{path} names {len(entries)} parameters, but the samples have {len(run.parameters)}. "
             "Use the .paramnames file that was written with them."
         )
-    labels = [label(entry[1].partition("#")[0].replace("!", "\\")) for entry in entries]
-    return labelled(named((entry[0] for entry in entries), start=start), labels)
+    names, labels = zip(*entries, strict=True)
+    parameters = (
+        replace(new, column=old.column)
+        for new, old in zip(labelled(named(names), labels), run.parameters, strict=True)
+    )
+    return replace(run, parameters=tuple(parameters), files=(*run.files, str(path)))
+
+
+def with_prior(run: Run, prior: Prior) -> Run:
+    """The run with this prior, and each parameter that it covers limited by it."""
+    parameters = (
+        replace(p, low=shape.low, high=shape.high, derived=False)
+        if (shape := prior.marginals.get(p.name))
+        else p
+        for p in run.parameters
+    )
+    columns = {p.name for p in run.parameters}
+    dropped = (*run.dropped, *(name for name in prior.marginals if name not in columns))
+    return replace(run, prior=prior, parameters=tuple(parameters), dropped=dropped)
 
 
 def labelled(parameters: Sequence[Parameter], labels: Iterable[object]) -> list[Parameter]:
@@ -52,13 +75,10 @@ def label(text: object) -> str:
 
 
 def with_names(run: Run, names: Sequence[str] | None) -> Run:
-    """The run under the user's names, given for all its parameters or just the sampled ones."""
-    old = run.parameters
+    """The run under other names, given for all its parameters or just the sampled ones."""
     if names is None:
-        if [p.name for p in old] != [p.name for p in unnamed(len(old))]:
-            return run
-        note = f"The parameters have no names on record. Give them with {NAMES_OPTION}."
-        return replace(run, notes=(*run.notes, note))
+        return run
+    old = run.parameters
     new = named(names)
     sampled = tuple(p for p in old if not p.derived)
     if {p.name for p in old} <= {p.name for p in new}:  # the loader has used them already
@@ -88,6 +108,13 @@ def with_names(run: Run, names: Sequence[str] | None) -> Run:
     )
     cuts = tuple(cut.renamed(mapping) for cut in run.theory_cuts)
     return replace(run, parameters=parameters, prior=prior, theory_cuts=cuts)
+
+
+def noting_unnamed(run: Run) -> Run:
+    if not all(re.fullmatch(r"param\d+", p.name) for p in run.parameters if not p.derived):
+        return run
+    note = f"The parameters have no names on record. Give them with {NAMES_OPTION}."
+    return replace(run, notes=(*run.notes, note))
 
 
 def check_distinct(run: Run) -> None:

@@ -20,32 +20,36 @@ def find_run(path: Path, formats: Sequence[FileFormat]) -> Found:
     beside = Root.of(path.parent)
     names = [name for name in beside.listing if name.startswith(path.name)] if path.name else []
     near = _runs(beside, names, formats)
-    stems = {path.name, f"{path.name}_", f"{path.name}-"}
+    stems = {"", path.name, *(path.name + mark for mark in "_-.")}
     exact = [run for run in near if stems & {run[1].prefix, Path(run[1].prefix).stem}]
     exact = [run for run in exact if run[1].prefix == path.name] or exact
     if path.is_dir():
         inside = Root.of(path)
         exact += _runs(inside, ["", *inside.listing], formats)
     elif not exact:
-        hint = f" Nearby runs: {_choices(near)}." if near else ""
-        if hint or not names:
-            raise Refusal(f"There is no file, folder or chain root {path}.{hint}")
+        if near:
+            raise Refusal(f"No run has the root {path}. Pass one of: {_choices(near)}.")
+        if not names:
+            raise Refusal(f"There is no file, folder or chain root {path}. Check the path.")
     return _only([run for run in exact if run[0] is not formats[-1]] or exact, path, formats)
 
 
 def _runs(folder: Root, names: Iterable[str], formats: Sequence[FileFormat]) -> list[Found]:
     """The distinct runs that these files belong to. The empty name stands for the folder."""
-    verdicts: dict[tuple[int, str], bool] = {}
+    claims: dict[tuple[int, str], Sequence[Path]] = {}
+    found = set()
     for name in names:
         if name and not folder.listing[name].is_file():
             continue
         for key in _candidates(name, formats):
-            if key not in verdicts:
-                verdicts[key] = bool(formats[key[0]].claims(folder.at(key[1])))
-            if verdicts[key]:
+            if key not in claims:
+                claims[key] = formats[key[0]].claims(folder.at(key[1]))
+            is_sidecar = not name.endswith((".txt", ".dat"))
+            if claims[key] and (is_sidecar or folder.listing[name] in claims[key]):
+                found.add(key)
                 break
     # Formats can share a root, as PolyChord and GetDist do: it goes to the earliest.
-    claimed = sorted((key for key in verdicts if verdicts[key]), reverse=True)
+    claimed = sorted(found, reverse=True)
     owners = {prefix: formats[index] for index, prefix in claimed}
     return [(owners[prefix], folder.at(prefix)) for prefix in sorted(owners)]
 

@@ -21,10 +21,11 @@ class Part:
 
     table: Table
     rows: Array
+    own_name: str = ""
 
     @property
     def name(self) -> str:
-        return self.table.name
+        return self.own_name or self.table.name
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import Refusal
 from ..types import Array
-from .fields import Fields, to_number, to_numbers
+from .fields import Fields, is_row, to_number, to_numbers
 from .files import decode, is_compressed, opened
 
 _BLOCK = 1 << 20  # bytes handled at once: small enough to stay in the processor's cache
@@ -29,19 +29,20 @@ class TextTable:
     Only each row's offset stays in memory. Rows appended later are not seen.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.name = path, path.name
-        self.width = 0
+    def __init__(self, path: Path, *, content: bytes | None = None, width: int = 0) -> None:
+        """`content` stands in for the file's bytes. A given `width` says that it has no header."""
+        self.path, self.name, self.width = path, path.name, width
         self.header: list[str] = []  # the lines above the first row
         self.comments: list[tuple[int, str]] = []  # later ones, with the number of rows above
         self.notes: tuple[str, ...] = ()
-        self._content: bytes | None = None
-        if is_compressed(path):
+        self._content = content
+        if content is None and is_compressed(path):
             with opened(path) as stream:
                 content = stream.read(_KEPT_DECOMPRESSED + 1)
             self._content = content if len(content) <= _KEPT_DECOMPRESSED else None
         with self._open() as stream:
-            self._read_header(stream)
+            if not width:
+                self._read_header(stream)
             self._offsets = self._index(stream)  # of each row, then of the end of the last
 
     def __len__(self) -> int:
@@ -59,6 +60,14 @@ class TextTable:
                 values[start:stop] = self._parse(stream, rows[start:stop], columns)
         return values
 
+    def first_rows(self, count: int) -> list[list[str]]:
+        """The fields of some rows, as text."""
+        with self._open() as stream:
+            stream.seek(self._offsets[0])
+            text = stream.read(self._offsets[min(count, len(self))] - self._offsets[0])
+        lines = (line.split() for line in _without_comments(text).split(b"\n"))
+        return [list(map(decode, line)) for line in lines if len(line) == self.width]
+
     def locate(self, row: int) -> str:
         return self._line_at(int(self._offsets[row]))
 
@@ -73,8 +82,8 @@ class TextTable:
         while line := stream.readline(_LONGEST_LINE):
             if b"\0" in line or len(line) == _LONGEST_LINE:
                 raise Refusal(f"{self.path} is not a table in UTF-8 text. Save it as one.")
-            fields = line.partition(b"#")[0].split()
-            if 2 * sum(to_number(decode(field)) is not None for field in fields) > len(fields):
+            fields = [decode(field) for field in line.partition(b"#")[0].split()]
+            if is_row(fields):
                 self.width = len(fields)
                 stream.seek(-len(line), io.SEEK_CUR)
                 return

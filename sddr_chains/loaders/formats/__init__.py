@@ -1,6 +1,34 @@
-"""One module per format, in order of precedence."""
+"""One module per format. Both lists are in order of precedence."""
 
-from . import arrays, cobaya, getdist
+from . import (
+    anesthetic,
+    arrays,
+    arviz,
+    bilby,
+    cobaya,
+    cosmosis,
+    dynesty,
+    emcee,
+    getdist,
+    montepython,
+    multinest,
+    nautilus,
+    plain,
+    polychord,
+    ultranest,
+)
 
-ON_DISK = (cobaya.FILES, getdist.FILES)
-IN_MEMORY = (getdist.OBJECTS, arrays.OBJECTS)
+ON_DISK = tuple(
+    module.FILES
+    for module in (
+        *(montepython, cobaya, cosmosis, ultranest, polychord, multinest, getdist),
+        *(emcee, arviz, bilby, nautilus, plain),
+    )
+)
+IN_MEMORY = tuple(
+    module.OBJECTS
+    for module in (
+        *(getdist, cobaya, emcee, dynesty, nautilus, ultranest, anesthetic, arviz, bilby),
+        *(plain, arrays),
+    )
+)

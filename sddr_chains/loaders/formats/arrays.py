@@ -10,8 +10,10 @@ from ...errors import Refusal
 from ...run import ArrayTable, Kind, Run
 from ...types import Array
 from ..base import ObjectFormat, Options
+from ..columns import with_named_columns
 from ..naming import NAMES_OPTION, check_distinct, labelled, named, unnamed
-from ..tables import usable
+from ..row_order import with_row_order
+from ..tables import Joined, usable
 
 
 def run_from_arrays(
@@ -38,7 +40,8 @@ def run_from_arrays(
     derived
         The names of parameters that are functions of the others.
     kind
-        How rows depend on each other; by default, as the steps of a Markov chain.
+        How rows depend on each other; by default, as the steps of a Markov chain, unless they
+        are plainly nested samples or a flattened ensemble.
     """
     if kind not in (None, *get_args(Kind)):
         raise Refusal(f"kind={kind!r} is not one of {', '.join(get_args(Kind))}.")
@@ -88,7 +91,29 @@ def run_from_arrays(
         notes=tuple(notes),
     )
     check_distinct(run)
-    return run
+    return run if kind else with_row_order(run)
+
+
+def nested_from_arrays(
+    points: Any,
+    names: Sequence[str] | None,
+    log_likelihood: Any,
+    *,
+    sampler: str,
+    weights: Any = None,
+    log_weights: Any = None,
+    birth: Any = None,
+) -> Run:
+    """A nested sampler's results, with either kind of weight."""
+    run = run_from_arrays(points, names=names, weights=weights, kind="nested")
+    width = len(run.parameters) + (weights is not None)
+    given = {"log_likelihood": log_likelihood, "log_weight": log_weights, "birth": birth}
+    columns = {what: _numbers(values, what) for what, values in given.items() if values is not None}
+    if any(column.shape != (len(run.tables[0]),) for column in columns.values()):
+        raise Refusal(f"The arrays of these {sampler} results differ in length.")
+    sums: dict[str, Any] = {what: {width + index: 1.0} for index, what in enumerate(columns)}
+    table = Joined(run.tables, width, np.column_stack(list(columns.values())))
+    return replace(run, format=sampler, source=f"{sampler} results", tables=(table,), **sums)
 
 
 def _is_list_of_chains(samples: Any, names: Sequence[str] | None) -> bool:
@@ -128,7 +153,8 @@ def _per_row(values: Any, what: str, chains: list[Array], several: bool) -> list
 def _read(samples: Any, options: Options) -> Run:
     values = {"weights": options.weights, "log_posterior": options.log_posterior}
     arrays = {what: value for what, value in values.items() if not isinstance(value, str)}
-    return run_from_arrays(samples, names=options.names, **arrays)
+    run = run_from_arrays(samples, names=options.names, kind="series", **arrays)
+    return with_row_order(with_named_columns(run, options))
 
 
 OBJECTS = ObjectFormat(

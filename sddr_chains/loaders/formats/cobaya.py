@@ -11,13 +11,13 @@ import numpy as np
 
 from ...errors import Refusal
 from ...priors import Distribution, Expression, Factor, Prior, from_scipy, normal, uniform
-from ...run import Parameter, Run, Table
+from ...run import ArrayTable, Parameter, Run, Table
 from .. import theory
-from ..base import SIDECAR, FileFormat, Options
+from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root, decode, first_bytes, listed
-from ..naming import label
+from ..naming import label, with_prior
 from ..safe_yaml import read_yaml
-from ..tables import open_chains, spread
+from ..tables import open_chains, spread, usable
 from ..temperature import tempered
 from ..text import TextTable
 
@@ -31,12 +31,15 @@ def _settings_file(root: Root, kind: str = "updated") -> Path | None:
     return root.file(f"{dot}{kind}.yaml", f"{dot}{kind}.yml", old)
 
 
-def _claims(root: Root) -> bool:
-    chains = root.matching(r"\.\d+\.txt" if root.prefix else r"\d+\.txt")
-    if root.file(".paramnames") is None:
-        return bool(_settings_file(root)) or any(map(_has_header, chains))
-    chains += root.matching(r"(_\d+)?\.txt")
-    return bool(_settings_file(root)) and any(map(_has_header, chains))
+def _claims(root: Root) -> list[Path]:
+    chains = [path for family in root.chain_families() for path in family]
+    settings = _settings_file(root)
+    if root.file(".paramnames"):  # a GetDist export may lie beside the settings
+        return chains if settings and any(map(_has_header, chains)) else []
+    if settings:
+        return [settings, *chains]
+    numbered = root.matching(r"\.\d+\.txt" if root.prefix else r"\d+\.txt")
+    return numbered if any(map(_has_header, numbered)) else []
 
 
 def _has_header(path: Path) -> bool:
@@ -54,7 +57,7 @@ def _read(root: Root, options: Options) -> Run:
     info = read_yaml(settings) if settings else {}
     if settings and not _block(info, "params"):
         raise Refusal(f"{settings} has no params block. Restore the file that Cobaya wrote.")
-    if not (paths := root.chains()):
+    if not (paths := root.choose(root.chain_families())):
         raise Refusal(f"{root} has settings but no samples. Copy {root}.1.txt and its like there.")
     tables, notes = open_chains(paths, root)
     original = None
@@ -102,7 +105,14 @@ def describe(
     formulas = _formulas(entries, fixed)
     prior = _prior(entries, _block(info, "prior"), fixed | formulas, source)
     parameters = tuple(
-        _parameter(name, index, entries.get(name), prior, formulas.get(name), bool(entries))
+        Parameter(
+            name,
+            index,
+            label(entries.get(name, {}).get("latex")),
+            derived=bool(entries) or name.startswith("chi2"),  # until it is given a prior
+            periodic=bool(entries.get(name, {}).get("periodic")),
+            expression=formulas.get(name),
+        )
         for name, index in column.items()
         if name not in _BOOKKEEPING and not name.startswith("minuslogprior__") and name not in fixed
     )
@@ -118,12 +128,12 @@ def describe(
         log_posterior={column["minuslogpost"]: -1.0} if "minuslogpost" in column else None,
         log_likelihood={column["chi2"]: -0.5} if "chi2" in column else None,
         log_prior={column["minuslogprior__0"]: -1.0} if "minuslogprior__0" in column else None,
-        prior=prior,
-        theory_cuts=_theory_cuts(_block(info, "theory"), names, fixed),
         fixed=fixed,
-        dropped=tuple(name for name in prior.marginals if name not in column),
         burn_in_removed=bool(_block(info, "post").get("skip")),
     )
+    if nested:  # Cobaya gives the sampler its posterior, so that is what the contours follow
+        run = replace(run, log_likelihood=run.log_posterior)
+    run = _with_theory_cuts(with_prior(run, prior), _block(info, "theory"))
     return tempered(run, _temperature(tables[0], column, info))
 
 
@@ -195,22 +205,6 @@ def _formulas(entries: Mapping[str, Any], fixed: Mapping[str, float]) -> dict[st
     return formulas
 
 
-def _parameter(
-    name: str,
-    column: int,
-    entry: Mapping[str, Any] | None,
-    prior: Prior,
-    formula: Expression | None,
-    has_settings: bool,
-) -> Parameter:
-    entry = entry or {}
-    parameter = Parameter(name, column, label(entry.get("latex")))
-    if shape := prior.marginals.get(name):
-        periodic = bool(entry.get("periodic"))
-        return replace(parameter, low=shape.low, high=shape.high, periodic=periodic)
-    return replace(parameter, derived=has_settings or name.startswith("chi2"), expression=formula)
-
-
 def _temperature(table: Table, column: Mapping[str, int], info: Mapping[str, Any]) -> float:
     """From the columns where they tell: post-processing cools a run but keeps its settings."""
     names = ("minuslogpost", "minuslogprior", "chi2")
@@ -225,9 +219,7 @@ def _temperature(table: Table, column: Mapping[str, int], info: Mapping[str, Any
     return float(stated) if isinstance(stated, int | float) and "post" not in info else 1.0
 
 
-def _theory_cuts(
-    codes: Mapping[str, Any], names: Sequence[str], fixed: Mapping[str, float]
-) -> tuple[Expression, ...]:
+def _with_theory_cuts(run: Run, codes: Mapping[str, Any]) -> Run:
     if "camb" in codes:
         model = _block(_block(codes, "camb"), "extra_args").get("dark_energy_model", "fluid")
         conditions = {
@@ -235,11 +227,26 @@ def _theory_cuts(
             "darkenergyppf": theory.EARLY_MATTER,
             "fluid": theory.EARLY_MATTER + theory.CAMB_FLUID,
         }.get(str(model).lower(), ())
-        return theory.theory_cuts(conditions, "w", "wa", names, fixed)
+        return theory.with_theory_cuts(run, conditions, "w", "wa")
     conditions = theory.CLASS if "classy" in codes else ()
-    return theory.theory_cuts(conditions, "w0_fld", "wa_fld", names, fixed)
+    return theory.with_theory_cuts(run, conditions, "w0_fld", "wa_fld")
 
 
+def _is_result(source: Any) -> bool:
+    pair = isinstance(source, tuple) and len(source) == 2
+    return is_instance(source[1] if pair else source, "cobaya", "Sampler")
+
+
+def _read_object(source: Any, options: Options) -> Run:
+    """What ``cobaya.run`` returns, or its sampler."""
+    sampler = source[1] if isinstance(source, tuple) else source
+    frame = sampler.products()["sample"].data
+    tables, _ = usable([ArrayTable("chain 1", frame.to_numpy(float))], "The Cobaya sampler")
+    info = sampler.model.info() | {"sampler": {sampler.get_name(): sampler.info()}}
+    return describe(list(frame.columns), tables, info, "Cobaya sampler")
+
+
+OBJECTS = ObjectFormat("a Cobaya sampler", _is_result, _read_object)
 FILES = FileFormat(
     "Cobaya: ROOT.updated.yaml with ROOT.N.txt",
     (

@@ -1,7 +1,6 @@
 """The priors and settings in CosmoMC's ``.inputparams``."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ...run import Parameter, Run
 from .. import theory
 from ..fields import to_number
 from ..files import read_text
+from ..naming import with_prior
 
 _PRIORS_ON_DERIVED = {"H0_prior": "H0", "zre_prior": "zrei"}
 
@@ -65,14 +65,13 @@ def with_inputs(run: Run, path: Path) -> tuple[Run, float]:
     run = replace(
         run,
         format="CosmoMC",
-        parameters=tuple(_bounded(p, marginals, inputs) for p in run.parameters),
+        parameters=tuple(_derived(p, inputs) if marginals else p for p in run.parameters),
         log_prior={columns["chi2_prior"]: -0.5} if has_penalty else None,
         log_prior_normalised=False,
-        prior=Prior(marginals, factors),
-        theory_cuts=theory.theory_cuts(theory.EARLY_MATTER, "w", "wa", columns, fixed),
         fixed=fixed,
-        dropped=tuple(name for name in marginals if name not in columns),
     )
+    run = with_prior(run, Prior(marginals, factors))
+    run = theory.with_theory_cuts(run, theory.EARLY_MATTER, "w", "wa")
     importance = inputs.values.get("action") == "1"
     (temperature,) = inputs.numbers("redo_temp" if importance else "temperature", 1) or [1.0]
     return run, temperature
@@ -95,13 +94,10 @@ def _factors(inputs: _Inputs) -> list[Factor]:
     return factors
 
 
-def _bounded(
-    parameter: Parameter, marginals: Mapping[str, Distribution], inputs: _Inputs
-) -> Parameter:
-    if shape := marginals.get(parameter.name):
-        return replace(parameter, low=shape.low, high=shape.high, derived=False)
+def _derived(parameter: Parameter, inputs: _Inputs) -> Parameter:
+    """What a column is if no ``param[...]`` line says that it is sampled."""
     keys = {"H0": {"low": "H0_min", "high": "H0_max"}, "zrei": {"low": "use_min_zre"}}
     for side, key in keys.get(parameter.name, {}).items():
         for limit in inputs.numbers(key, 1):
             parameter = replace(parameter, **{side: limit})  # type: ignore[arg-type]
-    return replace(parameter, derived=parameter.derived or bool(marginals))
+    return replace(parameter, derived=True)

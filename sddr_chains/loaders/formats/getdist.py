@@ -12,48 +12,60 @@ from ...errors import Refusal
 from ...run import Kind, Parameter, Run
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
 from ..fields import to_number
-from ..files import Root, listed, read_text
-from ..naming import read_paramnames, with_names
+from ..files import Root, decode, first_bytes, listed, plain_name, read_text
+from ..naming import NAMES_OPTION, unnamed, with_names, with_paramnames
+from ..row_order import as_nested
 from ..tables import open_chains, spread
 from ..temperature import tempered
-from . import cosmomc
+from . import cosmomc, plain
 from .arrays import run_from_arrays
 
+_SIDECARS = (".paramnames", ".ranges", ".properties.ini", ".inputparams")
 _KINDS: dict[str, Kind] = {"nested": "nested", "uncorrelated": "independent"}
 
 Ranges = Mapping[str, tuple[float, float, bool]]
 """Lower limit, upper limit, and whether they join."""
 
 
-def _claims(root: Root) -> bool:
-    chains = root.matching(r"([._]\d+)?\.txt")
-    own = [path for path in chains if not root.is_sibling(path)]
-    return bool(own and root.file(".paramnames", ".ranges", ".inputparams"))
+def _claims(root: Root) -> list[Path]:
+    chains = [path for family in root.chain_families() for path in family]
+    has_sidecar = root.file(".paramnames", ".ranges", ".inputparams")
+    return chains if has_sidecar or (chains and _has_layout(chains[0])) else []
 
 
-def read(root: Root, options: Options) -> Run:
-    tables, notes = open_chains(root.chains(), root)
-    names, ranges, properties, inputs = (
-        root.file(ending)
-        for ending in (".paramnames", ".ranges", ".properties.ini", ".inputparams")
-    )
+def _has_layout(path: Path) -> bool:
+    """Whether a file has no header, and begins with multiplicities or with dead points."""
+    lines = decode(first_bytes(path)).splitlines()[:-1]
+    rows = np.array([[*map(to_number, line.split()), None, None][:3] for line in lines], float)
+    if len(rows) < 5 or np.isnan(rows).any():
+        return False
+    weights, logs, _ = rows.T
+    counts = np.all((weights >= 1) & (weights % 1 == 0)) and np.any(np.diff(weights) <= 0)
+    return bool(counts or (np.all((weights >= 0) & (weights <= 1)) and np.all(np.diff(logs) <= 0)))
+
+
+def _read_files(root: Root, options: Options) -> Run:
+    tables, notes = open_chains(root.choose(root.chain_families()), root)
+    width = tables[0].width
+    names, ranges, properties, inputs = map(root.file, _SIDECARS)
+    if names is None and len(tables) == 1 and len(options.names or ()) == width:
+        return plain.read(root.at(plain_name(tables[0].path)), options)
     if names is None and options.names is None:
         raise Refusal(
             f"{root}.paramnames is missing, and names this run's columns. Restore it, or name the "
-            f"{tables[0].width - 2} parameters with --names a,b,c (Python: names=[...])."
+            f"{width - 2} that follow the weight and log-posterior with {NAMES_OPTION}."
         )
     run = Run(
         format="GetDist text",
         source=str(root),
         tables=tuple(tables),
-        parameters=tuple(read_paramnames(names, tables[0].width - 2, start=2)),
-        files=listed(*(table.path for table in tables), names, ranges, properties, inputs),
+        parameters=tuple(unnamed(width - 2, start=2)),
+        files=listed(*(table.path for table in tables), ranges, properties, inputs),
         weight=0,
         log_posterior={1: -1.0},
         notes=tuple(notes),
     )
-    if names is None:
-        run = with_names(run, options.names)
+    run = with_paramnames(run, names) if names else with_names(run, options.names)
     run = _with_ranges(run, _read_ranges(ranges) if ranges else {})
     settings: dict[str, Any] = cosmomc.read_ini(properties) if properties else {}
     if inputs:
@@ -98,16 +110,14 @@ def _with_properties(run: Run, properties: Mapping[str, Any]) -> Run:
         kind=_KINDS.get(str(properties.get("sampler")).lower(), "series"),
         burn_in_removed=str(properties.get("burn_removed")).upper().startswith("T"),
     )
-    if run.log_posterior is None or run.weight is None:
-        return run
-    (column,) = run.log_posterior
-    weights, logs = spread(run.tables[0], [run.weight, column]).T
-    if np.all(logs == logs[0]):  # GetDist fills the column with zeros when it has no values
-        return replace(run, log_posterior=None)
-    in_order = np.all(np.diff(logs[: 2 * len(logs) // 3]) <= 0) and np.any(weights % 1)
-    if run.kind == "nested" or (in_order and len(logs) > 30):
-        note = "Nested samples whose second column may be -ln L or -2 ln L: it is not used."
-        return replace(run, kind="nested", log_posterior=None, notes=(*run.notes, note))
+    if run.log_posterior and np.ptp(spread(run.tables[0], list(run.log_posterior))) == 0:
+        run = replace(run, log_posterior=None)  # GetDist's filler for unknown values
+    if run.kind != "independent" and (nested := as_nested(run)):
+        run = nested
+    if run.kind != "series":  # the column may hold -ln L or -2 ln L, and with or without the prior
+        return (
+            run if properties.get("sampler") == "uncorrelated" else replace(run, log_posterior=None)
+        )
     return tempered(run, to_number(str(properties.get("temperature", 1))) or 1.0)
 
 
@@ -123,6 +133,7 @@ def _read_samples(samples: Any, options: Options) -> Run:
         log_posterior=None if samples.loglikes is None else -samples.loglikes,
         labels=[p.label for p in names],
         derived=[p.name for p in names if p.isDerived],
+        kind="series",
     )
     run = replace(run, format="GetDist MCSamples", source=samples.getName() or "MCSamples")
     bounds = samples.ranges
@@ -140,9 +151,9 @@ def _read_samples(samples: Any, options: Options) -> Run:
 
 FILES = FileFormat(
     "CosmoMC or GetDist: ROOT.paramnames with ROOT_N.txt or ROOT.txt",
-    (r"\.txt", r"[._]\d+\.txt", r"\.properties\.ini", SIDECAR, rf"_\d+{SIDECAR}"),
+    (r"[._]\d+\.txt", r"\.txt", r"\.properties\.ini", SIDECAR, rf"_\d+{SIDECAR}"),
     _claims,
-    read,
+    _read_files,
 )
 OBJECTS = ObjectFormat(
     "GetDist MCSamples", lambda source: is_instance(source, "getdist", "MCSamples"), _read_samples

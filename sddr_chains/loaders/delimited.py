@@ -1,0 +1,80 @@
+"""Tables with a header, separated by whitespace, commas, semicolons, tabs or bars."""
+
+import csv
+import re
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+from ..errors import Refusal
+from .fields import is_row, to_number
+from .files import decode, first_bytes, opened
+from .text import TextTable
+
+_MISSING = {"", "NA", "N/A", "#N/A", "NULL", "null", "None", "--", "-"}
+
+
+def read_table(path: Path) -> tuple[TextTable, list[list[str]]]:
+    """The rows, and the cells of each line above them."""
+    delimiter = _delimiter(decode(first_bytes(path, 1 << 20)).splitlines())
+    if delimiter is None:
+        table = TextTable(path)
+        return table, [_cells(line, None) for line in table.header]
+    with opened(path) as stream:
+        text = decode(stream.read())
+    lines = re.split(r"\r\n|\n|\r", text) if "\r" in text else text.split("\n")
+    try:
+        start = next(i for i, line in enumerate(lines) if _is_data(line, delimiter))
+        rows = "\n".join([""] * start + [_spaced(line, delimiter) for line in lines[start:]])
+        header = [_cells(line, delimiter) for line in lines[:start]]
+    except csv.Error as error:
+        raise Refusal(f"Cannot read {path} as a table: {error}.") from None
+    if "." not in rows:  # only then is a comma surely the decimal mark
+        rows = rows.replace(",", ".")
+    return TextTable(
+        path, content=rows.encode(), width=len(_cells(lines[start], delimiter))
+    ), header
+
+
+def _delimiter(lines: Iterable[str]) -> str | None:
+    """The one that parts the first row of numbers; None for plain whitespace."""
+    for line in islice(lines, 10_000):
+        for delimiter in "\t;|,":
+            if delimiter in line and _is_data(line, delimiter):
+                return delimiter
+        if is_row(line.partition("#")[0].split()):
+            return None
+    return None
+
+
+def _is_data(line: str, delimiter: str) -> bool:
+    if line.lstrip().startswith("#") or len(line) > csv.field_size_limit():
+        return False
+    cells = [cell for cell in _cells(line, delimiter) if cell not in _MISSING]
+    numbered = cells == [str(number) for number in range(len(cells))]  # pandas's default header
+    return not numbered and is_row([cell.replace(",", ".") for cell in cells])
+
+
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    line = line.lstrip("# ")
+    if delimiter is None or delimiter not in line:
+        return [cell.strip("\"',") for cell in re.findall(r'"[^"]*"|\S+', line)]
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _spaced(line: str, delimiter: str) -> str:
+    """The line as whitespace-separated fields, with gaps as NaN."""
+    plain = not any(mark in line for mark in ('"', " ", "#", "N", "n", "--", 2 * delimiter))
+    if plain and delimiter not in (line[:1], line[-1:]):
+        return line.replace(delimiter, " ")
+    cells = [] if re.match(r"\s*#(?!N/A)", line) else _cells(line, delimiter)
+    fields = ("nan" if cell in _MISSING else re.sub(r"[\s#]", "?", cell) for cell in cells)
+    return " ".join(fields) if any(cells) else ""
+
+
+def numeric_columns(table: TextTable) -> list[int]:
+    """Those with a number, other than NaN, somewhere among the first rows."""
+    columns = zip(*table.first_rows(100), strict=True)
+    numbers = ([to_number(cell) for cell in column] for column in columns)
+    return [i for i, column in enumerate(numbers) if any(x is not None and x == x for x in column)]

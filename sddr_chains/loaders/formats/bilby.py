@@ -1,0 +1,183 @@
+"""bilby's results, as JSON, as HDF5 or in memory."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import Refusal
+from ...run import Run
+from ...types import Array
+from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
+from ..files import Root, decode, first_bytes, listed, read_json
+from ..hdf5 import holding, is_hdf5, open_hdf5, text_of
+from ..naming import label, with_prior
+from ..nested import distinct_rows, evidence
+from .arrays import nested_from_arrays, run_from_arrays
+from .bilby_priors import entries_of, prior_of
+
+_KEYS = (
+    "sampler",
+    "search_parameter_keys",
+    "posterior",
+    "nested_samples",
+    "sampler_kwargs",
+    "log_evidence",
+    "log_evidence_err",
+)
+_MARKOV = ("mcee", "mcmc", "zeus", "kombine", "pymc", "pyro")
+_LOGS = ("log_likelihood", "log_prior")
+
+
+def _claims(root: Root) -> list[Path]:
+    path = root.file("")
+    if path and root.prefix.endswith(".json"):
+        return [path] if '"search_parameter_keys"' in decode(first_bytes(path)) else []
+    return holding(root, "search_parameter_keys")
+
+
+def _read_file(root: Root, options: Options) -> Run:
+    path = root.listing[root.prefix]
+    if is_hdf5(path):
+        with open_hdf5(path) as file:
+            result = {key: _from_hdf5(file[key]) for key in (*_KEYS, "priors") if key in file}
+        priors = result.get("priors")
+        result["priors"] = _parse(priors) if isinstance(priors, str) else priors
+    else:
+        result = read_json(path, object_hook=_unwrapped)
+    return replace(_describe(result, str(path)), files=listed(path))
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text, object_hook=_unwrapped)
+    except ValueError:
+        return None
+
+
+def _unwrapped(item: dict[str, Any]) -> Any:
+    return item["content"] if "__array__" in item or "__dataframe__" in item else item
+
+
+def _from_hdf5(item: Any) -> Any:
+    if hasattr(item, "keys"):
+        return {key: _from_hdf5(item[key]) for key in item}
+    value = item[()]
+    if isinstance(value, np.ndarray) and value.dtype.kind in "OS":
+        return [text_of(each) for each in value.ravel()]
+    return text_of(value) if isinstance(value, bytes) else value
+
+
+def _read_object(source: Any, options: Options) -> Run:
+    result = {key: vars(source).get(key, vars(source).get(f"_{key}")) for key in _KEYS}
+    priors = vars(source).get("_priors") or {}
+    result["priors"] = {
+        name: _parse(prior.to_json()) for name, prior in priors.items() if hasattr(prior, "to_json")
+    }
+    return _describe(result, "bilby result")
+
+
+def _describe(result: Mapping[str, Any], source: str) -> Run:
+    posterior = _numeric(result.get("posterior"))
+    sampled = [name for name in result.get("search_parameter_keys") or () if name in posterior]
+    if not sampled:
+        raise Refusal(f"{source} holds no posterior samples. Let the bilby run finish.")
+    logs = {name: posterior.pop(name) for name in _LOGS if name in posterior}
+    logs = {name: column for name, column in logs.items() if np.isfinite(column).any()}
+    fixed = {
+        name: float(column[0])
+        for name, column in posterior.items()
+        if name not in sampled and np.all(column == column[0])
+    }
+    columns = {name: column for name, column in posterior.items() if name not in fixed}
+    nested = _numeric(result.get("nested_samples"))
+    if len(columns) == len(sampled) and _is_drawn_from(logs, nested, sampled):
+        points = np.column_stack([nested[name] for name in sampled])
+        run = nested_from_arrays(
+            points, sampled, nested["log_likelihood"], weights=nested["weights"], sampler="bilby"
+        )
+    else:
+        run = _from_posterior(columns, logs, result)
+    entries = entries_of(result["priors"] if isinstance(result.get("priors"), Mapping) else {})
+    arguments = {name: entries.get(name, ("", {}))[1] for name in columns}
+    parameters = tuple(
+        replace(
+            p,
+            derived=p.name not in sampled,
+            label=label(arguments[p.name].get("latex_label")),
+            periodic=arguments[p.name].get("boundary") == "periodic",
+        )
+        for p in run.parameters
+    )
+    run = replace(
+        run,
+        format=f"bilby {result.get('sampler') or ''}".strip(),
+        source=source,
+        parameters=parameters,
+        fixed=fixed,
+        dropped=tuple(name for name in result["search_parameter_keys"] if name not in sampled),
+        ln_evidence=evidence(result.get("log_evidence"), result.get("log_evidence_err")),
+    )
+    return with_prior(run, prior_of(entries, sampled, columns))
+
+
+def _numeric(frame: Any) -> dict[str, Array]:
+    columns = {name: np.asarray(frame[name]) for name in frame} if hasattr(frame, "keys") else {}
+    real = {name: c for name, c in columns.items() if c.dtype.kind in "fiu" and c.ndim == 1}
+    return {str(name): column.astype(float) for name, column in real.items() if len(column)}
+
+
+def _is_drawn_from(
+    logs: Mapping[str, Array], nested: Mapping[str, Array], sampled: list[str]
+) -> bool:
+    """Whether the posterior is still a fair draw of the nested samples, which say more."""
+    if "log_likelihood" not in logs or not {*sampled, "weights", "log_likelihood"} <= set(nested):
+        return False
+    drawn, kept = logs["log_likelihood"], nested["weights"] > 0
+    mean = np.average(nested["log_likelihood"][kept], weights=nested["weights"][kept])
+    fair = abs(drawn.mean() - mean) < 4 * drawn.std() / np.sqrt(len(drawn))
+    return bool(fair and np.isin(drawn, nested["log_likelihood"]).all())
+
+
+def _from_posterior(
+    columns: Mapping[str, Array], logs: Mapping[str, Array], result: Mapping[str, Any]
+) -> Run:
+    sampler = str(result.get("sampler")).lower()
+    values = np.column_stack([*columns.values(), *logs.values()])
+    names = [*columns, *logs]
+    walkers = int((result.get("sampler_kwargs") or {}).get("nwalkers") or 1)
+    if not any(mark in sampler for mark in _MARKOV):
+        rows, counts = distinct_rows(values)
+        run = run_from_arrays(values[rows], names=names, weights=counts, kind="independent")
+    elif sampler in ("emcee", "zeus") and len(values) % walkers == 0:
+        steps = values.reshape(-1, walkers, len(names))
+        if sampler == "emcee":
+            steps = _by_step(values, steps, len(columns))
+        run = run_from_arrays(steps, names=names)
+    else:
+        run = run_from_arrays(values, names=names, kind="series")
+    at = {p.name: {p.column: 1.0} for p in run.parameters[len(columns) :]}
+    return replace(
+        run,
+        parameters=run.parameters[: len(columns)],
+        log_likelihood=at.get("log_likelihood"),
+        log_posterior=at["log_likelihood"] | at["log_prior"] if len(at) == 2 else None,
+    )
+
+
+def _by_step(values: Array, as_stored: Array, width: int) -> Array:
+    """bilby lists emcee's positions walker by walker, but may list their logs step by step."""
+    steps = values.reshape(as_stored.shape[1], -1, values.shape[1]).swapaxes(0, 1).copy()
+    rejected = steps[1:, :, 0] == steps[:-1, :, 0]
+    if not np.array_equal(steps[1:][rejected], steps[:-1][rejected], equal_nan=True):
+        steps[..., width:] = as_stored[..., width:]
+    return steps
+
+
+FILES = FileFormat("bilby: a result in JSON or HDF5", WHOLE_NAME, _claims, _read_file)
+OBJECTS = ObjectFormat(
+    "a bilby Result", lambda source: is_instance(source, "bilby", "Result"), _read_object
+)

@@ -1,0 +1,205 @@
+"""CosmoSIS's text output, from any of its samplers."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from ...errors import Refusal
+from ...priors import Prior
+from ...run import Kind, Parameter, Run, Table
+from ..base import FileFormat, Options
+from ..files import Root, decode, first_bytes, listed, plain_name
+from ..naming import with_prior
+from ..nested import check_whole, evidence
+from ..row_order import as_ensemble, with_row_order
+from ..tables import Part, open_chains
+from ..text import TextTable
+from ..theory import with_theory_cuts
+from .cosmosis_settings import Settings, metadata
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("metropolis", "pymc", "nuts", "importance"), "series"),
+    **dict.fromkeys(("emcee", "zeus", "kombine"), "ensemble"),
+    **dict.fromkeys(("multinest", "polychord", "dynesty"), "nested"),
+    **dict.fromkeys(("nautilus", "poco", "pocomc", "pmc"), "independent"),
+}
+_ONE_FILE_PER_PROCESS = ("metropolis", "pymc", "nuts")
+_BOOKKEEPING = r"(old_)*(prior|like|post|weight|log_weight)|component"
+
+
+def _head(path: Path | None) -> list[str]:
+    """The first lines of a CosmoSIS file; none for any other."""
+    lines = decode(first_bytes(path)).splitlines()
+    names = next((line for line in lines if line.strip()), "")
+    return lines if "sampler" in metadata(lines) and "--" in names else []
+
+
+def _is_one_of_several(path: Path) -> bool:
+    """Whether CosmoSIS added the file's number, rather than the user."""
+    head = _head(path)
+    if not head:
+        return not first_bytes(path, 1)  # a process that has written nothing yet
+    declared = PurePosixPath(Settings.parse(head).option("output", "filename")).name
+    parallel = metadata(head)["sampler"] in _ONE_FILE_PER_PROCESS
+    return parallel and declared.removesuffix(".txt") != plain_name(path).removesuffix(".txt")
+
+
+def _families(root: Root) -> list[list[Path]]:
+    single = root.file(".txt", "")
+    numbered = [path for path in root.matching(r"_\d+\.txt") if _is_one_of_several(path)]
+    return [family for family in ([single], numbered) if any(map(_head, family))]  # type: ignore[misc]
+
+
+def _claims(root: Root) -> list[Path]:
+    files = [path for family in _families(root) for path in family]
+    return files + root.matching(r"_boosted\.txt") if files else []
+
+
+def _read(root: Root, options: Options) -> Run:
+    tables, notes = open_chains(root.choose(_families(root)), root)
+    first = tables[0]
+    names, settings = _column_names(first), Settings.parse(first.header)
+    for table in tables[1:]:
+        other = Settings.parse(table.header)
+        if (_column_names(table), other.values, other.priors) != (
+            (names, settings.values, settings.priors)
+        ) or other.option("pipeline", "modules") != settings.option("pipeline", "modules"):
+            raise Refusal(
+                f"{first.path} and {table.name} differ in their columns, priors or modules, so "
+                "they are not chains of one run. Move or rename one of them."
+            )
+    info = metadata([*first.header, *(comment for _, comment in first.comments)])
+    sampler = info["sampler"].lower()
+    if sampler not in _KINDS:
+        raise Refusal(
+            f"{first.path} is the output of CosmoSIS's {sampler} sampler, whose rows are not draws "
+            "from a posterior. Pass the output of an MCMC or nested sampler."
+        )
+    parameters = _parameters(names, info, settings)
+    run = Run(
+        format=f"CosmoSIS {sampler}",
+        source=str(first.path if len(tables) == 1 else root),
+        tables=tuple(tables),
+        parameters=parameters,
+        kind=_KINDS[sampler],
+        files=listed(*(table.path for table in tables)),
+        fixed={k: v for k, v in settings.fixed().items() if k not in names},
+        ln_evidence=evidence(info.get("log_z"), info.get("log_z_error")),
+        notes=tuple(notes),
+    )
+    shapes = {p.name: settings.prior(p.name) for p in parameters if not p.derived}
+    run = with_prior(run, Prior({name: shape for name, shape in shapes.items() if shape}))
+    run = _with_logs(run, names, sampler, any((settings.priors or {}).values()))
+    if sampler == "importance":
+        run = _importance(run, info)
+    elif run.kind == "ensemble":
+        run = as_ensemble(
+            run, _count(info.get("walkers") or settings.option(sampler, "walkers"), run)
+        )
+    elif run.kind != "series":
+        run = replace(run, tables=(_last_dump(first, run, sampler),))
+    section = "cosmological_parameters"
+    return with_theory_cuts(run, settings.theory_conditions(), f"{section}--w", f"{section}--wa")
+
+
+def _column_names(table: TextTable) -> list[str]:
+    names = next(line for line in [*table.header, "#"] if line.strip()).lstrip("# ").split()
+    if len(names) != table.width:
+        raise Refusal(
+            f"The first line of {table.path} names {len(names)} columns, but its rows have "
+            f"{table.width}. Restore the file that CosmoSIS wrote."
+        )
+    return names
+
+
+def _count(text: str, run: Run) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= min(map(len, run.tables)):
+        raise Refusal(f"{run.source} has no '#walkers=' line, or fewer rows than it has walkers.")
+    return int(text)
+
+
+def _parameters(
+    names: list[str], info: Mapping[str, str], settings: Settings
+) -> tuple[Parameter, ...]:
+    """The first `n_varied` are sampled. Derived ones are in upper case, and may repeat them."""
+    varied = info.get("n_varied", "")
+    parameters: dict[str, Parameter] = {}
+    for column, name in enumerate(names):
+        if not re.fullmatch(_BOOKKEEPING, name, re.IGNORECASE):
+            derived = column >= int(varied) if varied.isdecimal() else name.isupper()
+            low, high = (not derived and settings.limits(name)) or (-np.inf, np.inf)
+            parameters.setdefault(name, Parameter(name, column, "", derived, low=low, high=high))
+    return tuple(parameters.values())
+
+
+def _with_logs(run: Run, names: list[str], sampler: str, has_priors: bool) -> Run:
+    last = {name.lower(): column for column, name in enumerate(names)}
+    prior, like, post = (last.get(name) for name in ("prior", "like", "post"))
+    log_weights = [i for i, name in enumerate(names) if name.lower().endswith("log_weight")]
+    run = replace(
+        run,
+        weight=last.get("old_weight", last.get("weight")),
+        log_weight=dict.fromkeys(log_weights, 1.0) or None,
+    )
+    if run.kind in ("nested", "independent") and run.weight is None and not log_weights:
+        raise Refusal(f"{run.source} is {sampler} output without its weight column. Restore it.")
+    if prior is not None and post is not None:
+        own = like is not None and sampler != "importance"  # which keeps its parent's column
+        likelihood = {like: 1.0} if like is not None and own else {post: 1.0, prior: -1.0}
+        return replace(
+            run, log_posterior={post: 1.0}, log_likelihood=likelihood, log_prior={prior: 1.0}
+        )
+    # Old versions wrote one column, under either name: for nested runs, with or without the prior.
+    only = like if post is None else post
+    if only is None or (run.kind == "nested" and has_priors):
+        return run
+    if run.kind == "nested":
+        return replace(run, log_likelihood={only: 1.0})
+    return replace(run, log_posterior={only: 1.0})
+
+
+def _importance(run: Run, info: Mapping[str, str]) -> Run:
+    """The file does not say what its parent was, but its weights and row order do."""
+    if info.get("add_to_likelihood", "").upper().startswith("T"):
+        note = (
+            "The parent run's priors apply too but are not in this file: state them with --prior."
+        )
+        run = replace(run, prior=Prior(), log_prior=None, notes=(*run.notes, note))
+    if run.weight is not None or len(run.log_weight or ()) > 1:
+        return replace(run, kind="independent")
+    return with_row_order(run)
+
+
+def _last_dump(table: TextTable, run: Run, sampler: str) -> Table:
+    """Samplers restate the whole run as they go, and end each statement with its length."""
+    ends = [
+        (rows, int(count))
+        for rows, comment in table.comments
+        if (count := metadata([comment]).get("nsample", "")).isdecimal() and rows
+    ]
+    if ends:
+        end, count = ends[-1]
+        rows = np.arange(max(end - count, 0), end)
+        return table if len(rows) == len(table) else Part(table, rows)
+    if sampler == "pmc":
+        raise Refusal(f"{table.path} lacks its '#nsample=' line. Let the pmc run finish.")
+    normalised = sampler in ("multinest", "nautilus")
+    if run.weight is not None:
+        weights = table.read([run.weight])[:, 0]
+    else:
+        logs = table.read(list(run.log_weight or ()))[:, 0]
+        weights = np.exp(np.minimum(logs, 1) if normalised else logs - logs.max())
+    if not sampler.startswith("poco"):  # its rows are in no order
+        check_whole(weights, table.path, normalised=normalised)
+    return table
+
+
+FILES = FileFormat(
+    "CosmoSIS: NAME.txt or NAME_N.txt, with a '#sampler=' line",
+    (r"_boosted\.txt", r"_\d+\.txt", r"\.txt", r"(?<=\.dat)|(?<=\.chain)"),
+    _claims,
+    _read,
+)

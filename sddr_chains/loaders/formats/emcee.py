@@ -1,0 +1,56 @@
+"""emcee: HDF5 files, backends and live samplers."""
+
+from dataclasses import replace
+from typing import Any
+
+from ...errors import Refusal
+from ...run import Run
+from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
+from ..files import Root, listed
+from ..hdf5 import choose_group, holding, open_hdf5
+from .arrays import run_from_arrays
+
+_DATASETS = ("chain", "log_prob")
+
+
+def _read_file(root: Root, options: Options) -> Run:
+    path = root.listing[root.prefix]
+    with open_hdf5(path) as file:
+        group = choose_group(file, path, options.group, *_DATASETS)
+        steps = int(group.attrs.get("iteration", len(group["chain"])))  # later rows are zeros
+        _check_started(steps, path)
+        run = _ensemble(group["chain"][:steps], group["log_prob"][:steps], str(path), path.name)
+    return replace(run, files=listed(path))
+
+
+def _read_object(source: Any, options: Options) -> Run:
+    backend = getattr(source, "backend", source)
+    _check_started(backend.initialized and backend.iteration, "The emcee sampler")
+    run = _ensemble(backend.get_chain(), backend.get_log_prob(), "emcee sampler", "the ensemble")
+    positions = getattr(source, "parameter_names", None) or {}
+    names = {index: name for name, index in positions.items() if isinstance(index, int)}
+    named = (replace(p, name=names.get(p.column, p.name)) for p in run.parameters)
+    return replace(run, parameters=tuple(named))
+
+
+def _check_started(steps: int, source: object) -> None:
+    if not steps:
+        raise Refusal(f"{source} holds no samples: it has taken no steps. Run it first.")
+
+
+def _ensemble(chain: Any, log_prob: Any, source: str, name: str) -> Run:
+    run = run_from_arrays(chain, names=None, log_posterior=log_prob)
+    return replace(run, format="emcee", source=source, tables=(replace(run.tables[0], name=name),))  # type: ignore[type-var]
+
+
+FILES = FileFormat(
+    "emcee: an HDF5 file with chain and log_prob",
+    WHOLE_NAME,
+    lambda root: holding(root, *_DATASETS),
+    _read_file,
+)
+OBJECTS = ObjectFormat(
+    "an emcee sampler or backend",
+    lambda source: is_instance(source, "emcee", "EnsembleSampler", "Backend"),
+    _read_object,
+)

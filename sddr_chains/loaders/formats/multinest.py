@@ -1,0 +1,57 @@
+"""MultiNest, whose suffixes attach directly to the root."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from ...errors import Refusal
+from ...run import Run
+from ..base import FileFormat, Options
+from ..files import Root, listed, read_json
+from ..naming import with_names, with_paramnames
+from ..nested import read_dead_points, read_equal_weights, read_evidence, read_weighted
+
+EVIDENCE = r"Global (?:Log-)?Evidence\s*:"
+_MARKS = ("stats.dat", "ev.dat", "post_equal_weights.dat", "phys_live.points")
+_TABLES = r"dead-birth\.txt|phys_live-birth\.txt|summary\.txt|\.txt"
+_OTHERS = r"(phys_)?live\.points|post_separate(_strict)?\.dat|resume\.dat|IS\.\w+|params\.json"
+
+
+def _claims(root: Root) -> list[Path]:
+    marks = [path for mark in _MARKS if (path := root.file(mark))]
+    births = root.file("dead-birth.txt") and not root.prefix.endswith("_")  # or it is PolyChord's
+    return marks + root.matching(f"({_TABLES})") if marks or births else []
+
+
+def read(root: Root, options: Options) -> Run:
+    dead, live = root.file("dead-birth.txt"), root.file("phys_live-birth.txt")
+    if dead and (live or not root.file(".txt")):
+        run = read_dead_points(dead, live, births=True, after=2)
+    elif weighted := root.file(".txt"):
+        run = read_weighted(weighted, normalised=True)
+    elif dead := root.file("ev.dat"):
+        run = read_dead_points(dead, root.file("phys_live.points"), births=False, after=2)
+    elif equal := root.file("post_equal_weights.dat"):
+        run = read_equal_weights(equal, skip=0, log_likelihood=-1, factor=1.0)
+    else:
+        raise Refusal(f"MultiNest's samples, {root}.txt, are missing. Copy them there.")
+    shared = root.at(re.sub(r"[-_.]\d*[-_]?$", "", root.prefix))  # run_1 and run_2 share names
+    run = with_paramnames(run, root.file(".paramnames") or shared.file(".paramnames"))
+    if names := root.file("params.json"):  # PyMultiNest's convention
+        run = with_names(run, list(map(str, read_json(names))))
+    stats = root.file("stats.dat")
+    return replace(
+        run,
+        format="MultiNest",
+        source=str(root),
+        files=run.files + listed(stats, names),
+        ln_evidence=read_evidence(stats, EVIDENCE),
+    )
+
+
+FILES = FileFormat(
+    "MultiNest: ROOT.txt with ROOTstats.dat, ROOTev.dat or ROOTdead-birth.txt",
+    ("|".join(map(re.escape, _MARKS)), _TABLES, _OTHERS, r"\.paramnames"),
+    _claims,
+    read,
+)

@@ -1,0 +1,99 @@
+"""Recognising rows that are not one Markov chain, in sources that do not say what they hold."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..run import Run, Sum, Table
+from ..types import Array
+from .tables import Part
+
+_ROWS = 20_000  # enough to see either pattern
+_MOST_WALKERS = 2000
+
+
+def with_row_order(run: Run) -> Run:
+    """The run as nested samples or as interleaved walkers, if its rows plainly are."""
+    if run.kind == "series" and (run.weight is not None or run.log_weight):
+        run = as_nested(run) or run
+    if run.kind == "series" and run.weight is None and (walkers := _walkers(run)):
+        note = f"The rows repeat with period {walkers}, so they are read as that many walkers."
+        return as_ensemble(replace(run, notes=(*run.notes, note)), walkers)
+    return run
+
+
+def as_ensemble(run: Run, walkers: int) -> Run:
+    """Rows in the order step × walkers + walker. An unfinished last step is left out."""
+    tables = tuple(
+        Part(table, np.arange(len(table) - rest)) if (rest := len(table) % walkers) else table
+        for table in run.tables
+    )
+    return replace(run, tables=tables, kind="ensemble", walkers=walkers)
+
+
+def as_nested(run: Run) -> Run | None:
+    """Dead points rise in likelihood, and like shells of samples begin with next to no weight."""
+    table = run.tables[0]
+    rows = np.unique(np.linspace(0, len(table) - 1, 400).astype(int))
+    log_weights = _log_weights(run, rows)
+    with np.errstate(all="ignore"):
+        whole_numbers = np.allclose(np.exp(log_weights), np.exp(log_weights).round(), rtol=1e-9)
+    if len(rows) < 40 or (whole_numbers and not run.log_weight and log_weights.min() >= 0):
+        return None
+    for logs in filter(None, (run.log_likelihood, run.log_posterior)):
+        levels = _total(table, logs, rows[: len(rows) // 2])
+        if np.all(levels[1:] >= levels[:-1]) and levels[-1] > levels[0]:
+            return _with_contours(run, logs)
+    early = np.median(log_weights[: len(rows) // 5])
+    rising = np.mean(log_weights[1 : len(rows) // 8] > log_weights[: len(rows) // 8 - 1]) > 0.95
+    typical = np.logaddexp.reduce(log_weights) - np.log(len(rows))
+    if rising or (early < typical - 7 and np.median(log_weights[len(rows) // 2 :]) > early + 4):
+        note = "The weights are those of nested or importance sampling, so there is no burn-in."
+        return replace(run, kind="independent", notes=(*run.notes, note))
+    return None
+
+
+def _with_contours(run: Run, logs: Sum) -> Run:
+    """Dead points, whose weights reveal whether the column holds ln L or twice that."""
+    rows = np.arange(min(len(run.tables[0]), _ROWS) // 2)
+    with np.errstate(invalid="ignore"):
+        steps = np.diff([_total(run.tables[0], logs, rows), _log_weights(run, rows)])
+    steps = steps[:, np.all(abs(steps) < 100, axis=0)]
+    slope = np.polyfit(*steps, 1)[0] if steps.shape[1] > 10 and np.ptp(steps[0]) else np.nan
+    factor = next((factor for factor in (1.0, 0.5) if abs(slope / factor - 1) < 0.2), None)
+    note = "The rows are in order of likelihood, so they are read as nested samples."
+    run = replace(run, kind="nested", notes=(*run.notes, note))
+    if logs is run.log_likelihood and factor == 1:
+        return run
+    scaled = {column: factor * value for column, value in logs.items()} if factor else None
+    return replace(run, log_posterior=None, log_likelihood=scaled)
+
+
+def _walkers(run: Run) -> int | None:
+    """A flattened ensemble's rows resemble those one step back, not their neighbours."""
+    table = run.tables[0]
+    columns = [parameter.column for parameter in run.parameters if not parameter.derived][:1]
+    rows = np.arange(max(len(table) - _ROWS, len(table) // 2), len(table))
+    if not columns or len(rows) < 200:
+        return None
+    values = table.read(columns, rows)[:, 0]
+    if not np.isfinite(values).all() or not np.ptp(values):
+        return None
+    spectrum = abs(np.fft.rfft((values - values.mean()) / np.ptp(values), 2 * len(rows))) ** 2
+    similarity = np.fft.irfft(spectrum)[: min(_MOST_WALKERS + 2, len(rows) // 4)]
+    lag = 1 + int(similarity[1:-1].argmax())
+    excess = (similarity[lag] - max(similarity[lag - 1], similarity[lag + 1], 0)) / similarity[0]
+    return lag if lag > 3 and excess > 7 / np.sqrt(len(rows)) else None
+
+
+def _log_weights(run: Run, rows: Array) -> Array:
+    table = run.tables[0]
+    weights = np.ones(len(rows)) if run.weight is None else table.read([run.weight], rows)[:, 0]
+    with np.errstate(all="ignore"):
+        logs = np.log(weights) + _total(table, run.log_weight or {}, rows)
+    return np.nan_to_num(logs, nan=-1e300, neginf=-1e300)
+
+
+def _total(table: Table, terms: Sum, rows: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return (table.read(list(terms), rows) * list(terms.values())).sum(axis=1)
