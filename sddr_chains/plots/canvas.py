@@ -18,6 +18,7 @@ from ..result import Figure, Result
 
 LN_B = r"$\ln B_{01}$"
 SIGNED_LN_B = f"{LN_B} (positive favours the base model)"
+_FAR = 1000.0  # the outer bands reach this far, in case the user widens the axis
 
 
 def axes(ax: Axes | None, height: float | None = None) -> Axes:
@@ -108,20 +109,20 @@ def list_figures(
 
 
 def jeffreys_bands(ax: Axes, *, upright: bool) -> None:
-    """Shade and name the grades within the current limits."""
+    """Shade the grades, and name those within the current limits."""
     limits = low, high = ax.get_ylim() if upright else ax.get_xlim()
     starts = list(jeffreys.GRADES.values())
-    edges = [-math.inf, *(-start for start in starts[:0:-1]), *starts[1:], math.inf]
+    edges = [-_FAR, *(-start for start in starts[:0:-1]), *starts[1:], _FAR]
     names = {}
     for start, end in pairwise(edges):
+        grade = jeffreys.grade((start + end) / 2)
+        shade = 0.05 * list(jeffreys.GRADES).index(grade)
+        (ax.axhspan if upright else ax.axvspan)(
+            start, end, color=ink(), alpha=shade, lw=0, zorder=0
+        )
         start, end = max(start, low), min(end, high)
-        if start < end:
-            grade = jeffreys.grade((start + end) / 2)
-            shade = 0.05 * list(jeffreys.GRADES).index(grade)
-            band = ax.axhspan if upright else ax.axvspan
-            band(start, end, color=ink(), alpha=shade, lw=0, zorder=0)
-            if end - start > (0.022 if upright else 0.018) * len(grade) * (high - low):
-                names[(start + end) / 2] = grade
+        if end - start > 0.022 * len(grade) * (high - low):  # the name fits
+            names[(start + end) / 2] = grade
     (ax.axhline if upright else ax.axvline)(0, color=ink(), lw=0.6, zorder=1)
     (ax.set_ylim if upright else ax.set_xlim)(*limits)
     side = ax.secondary_yaxis("right") if upright else ax.secondary_xaxis("top")

@@ -101,7 +101,7 @@ def _profile(ax: Axes, test: Test, result: Result, log: bool | None, chosen: Est
             *np.exp([max(lowest - 0.2 * (top - lowest), -700), top + 0.15 * (top - lowest)])
         )
     else:
-        ax.set_ylim(bottom=0)
+        ax.set_ylim(0, 1.08 * max(ax.get_ylim()[1], np.exp(ln_height)))
     if not shelf:
         _mark_heights(ax, at, result)
     ax.margins(x=0.02)

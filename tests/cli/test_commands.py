@@ -37,8 +37,8 @@ def test_help_imports_no_numpy():
     assert "sddr_chains.cli" in imported and "numpy" not in imported
 
 
-def test_a_ratio_imports_no_heavy_library():
-    imported = imported_by("ratio", str(sddr.demo.ROOT), "w=-1", "wa=0")
+def test_a_ratio_from_positions_imports_no_heavy_library():
+    imported = imported_by("ratio", str(sddr.demo.ROOT), "w=-1", "wa=0", "--method", "smooth")
     assert "numpy" in imported
     assert imported & {"scipy", "getdist", "matplotlib", "pandas", "h5py"} == set()
 
