@@ -5,6 +5,7 @@ is not cut: a cut needs evidence, either an untypical start or a drift.
 """
 
 from collections.abc import Sequence
+from math import lgamma
 from statistics import NormalDist
 
 import numpy as np
@@ -63,11 +64,12 @@ def _share_a_start(traces: Sequence[Array]) -> bool:
     if strands < 2 or not spread.any():
         return False
     one_sided = np.abs(np.clip(scores, -3, 3).sum(axis=0)) / strands**0.5 > _sigmas(quantities)
-    # Chernoff's bound on the chance of so small a variance.
+    # Two upper limits on the chance of so small a variance, for few strands and for many.
     ratio = np.clip(first.var(axis=0, ddof=1)[spread > 0] / spread[spread > 0] ** 2, 1e-300, 1)
-    ln_chance = (strands - 1) / 2 * (np.log(ratio) + 1 - ratio)
+    k = (strands - 1) / 2
+    ln_chance = np.minimum(k * np.log(k * ratio) - lgamma(k + 1), k * (np.log(ratio) + 1 - ratio))
     bunched = (ln_chance < np.log(FALSE_ALARM / quantities)) & (ratio < 0.1)
-    return bool(one_sided.any() or bunched.any())
+    return bool(one_sided.any() or bunched.any() or (quantities > 2 and ln_chance.mean() < -4))
 
 
 def _summaries(trace: Array, reference: Array) -> Array:

@@ -105,13 +105,15 @@ class Rows:
         blocks = [self._blocks(part) for part in self.parts]
         return np.concatenate([b.step for b in blocks]), np.concatenate([b.walker for b in blocks])
 
-    def thinned(self, most: int) -> "Rows":
-        """At most about `most` rows of a Markov chain, at evenly spaced steps."""
+    def thinned(self, most: int) -> tuple["Rows", Array]:
+        """At most about `most` rows of a Markov chain, at evenly spaced steps, and their indices."""
         stride = -(-len(self) // most)
         if stride == 1 or self.run.kind not in ("series", "ensemble"):
-            return self
-        parts = tuple(part.where(self._blocks(part).step % stride == 0) for part in self.parts)
-        return Rows(self.run, replace(self.selection, parts=parts))
+            return self, np.arange(len(self))
+        keep = self.steps_and_walkers[0] % stride == 0
+        pairs = zip(self.parts, self.segments, strict=True)
+        parts = tuple(part.where(keep[segment.slice]) for part, segment in pairs)
+        return Rows(self.run, replace(self.selection, parts=parts)), np.flatnonzero(keep)
 
     @cached_property
     def bootstrap(self) -> Bootstrap:

@@ -13,6 +13,7 @@ from .combined import Combined
 from .positions import CrossCheck, Positions
 
 MOST_TESTED = 6
+_REMEMBERED = 8  # fits to the positions, per chain
 _CROSS_CHECKS = {"kde": kde, "histogram": histogram, "gaussian": gaussian}
 METHODS = ("auto", "surrogate", "smooth", *_CROSS_CHECKS)
 
@@ -41,6 +42,8 @@ def density_on(chain: Chain, question: Question, points: Array) -> Array:
 def _positions(chain: Chain, question: Question) -> Positions:
     if not 1 <= len(question.axes) <= MOST_TESTED:
         raise Refusal(f"Test from 1 to {MOST_TESTED} parameters, not {len(question.axes)}.")
-    if question not in chain.cache:
-        chain.cache[question] = Positions(chain, question)
-    return chain.cache[question]
+    recent = chain.cache.setdefault("positions", {})
+    recent[question] = recent.pop(question, None) or Positions(chain, question)
+    if len(recent) > _REMEMBERED:
+        del recent[next(iter(recent))]
+    return recent[question]

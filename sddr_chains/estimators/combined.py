@@ -23,7 +23,7 @@ class Combined:
 
     def at(self, point: Array, denominator: Reweighting | None = None) -> Estimate:
         chain, question = self.positions.chain, self.positions.sample.question
-        plain = self.positions.at(point, denominator)
+        plain, influence = self.positions.with_influence(point, denominator)
         precise = not plain.bound and plain.error <= PRECISE_ENOUGH
         if not self.insist and (precise or chain.rows.level is None):
             return plain
@@ -31,7 +31,7 @@ class Combined:
         from .surrogate import Untrusted, measure  # imports SciPy
 
         try:
-            fitted = measure(chain, question, point, denominator, self.seed)
+            fitted = measure(chain, question, point, denominator, influence, self.seed)
             tension = (fitted.value - plain.value) / math.hypot(fitted.error, plain.error)
             if (tension if plain.bound else abs(tension)) > CONFLICT_SIGMAS:
                 raise Untrusted(f"it differs by {abs(tension):.0f}σ from the samples at the point")
@@ -52,4 +52,5 @@ class Combined:
         else:
             value = share * fitted.value + (1 - share) * plain.value
             answer = Estimate(value, fitted.error * share**0.5, "blend")
-        return replace(answer, notes=(*plain.notes, *fitted.notes), parts=(plain, fitted))
+        notes = self.positions.notes + (() if answer is plain else fitted.notes)
+        return replace(answer, notes=notes, parts=(plain, fitted))

@@ -31,6 +31,12 @@ class Positions:
         return Smooth(self.frame)
 
     def at(self, point: Array, denominator: Reweighting | None = None) -> Estimate:
+        return self.with_influence(point, denominator)[0]
+
+    def with_influence(
+        self, point: Array, denominator: Reweighting | None
+    ) -> tuple[Estimate, Array | None]:
+        """The estimate and, unless it is a bound, each row's influence on it."""
         sample, point = self.sample, self.sample.wrap(point)
         below, ln_below = factor(self.chain, denominator)
         shift = sample.ln_mass - ln_below
@@ -43,10 +49,11 @@ class Positions:
                 self.chain.rows.selection.stuck_share,
             )
             if error < LARGEST_ERROR:
-                return Estimate(reading.value + shift, error, "smooth", notes=self.notes)
+                return Estimate(reading.value + shift, error, "smooth", notes=self.notes), influence
         limit = reach.ln_limit(self.frame, point, sample.size)
         note = "Too few samples lie near the test point to measure the density there."
-        return Estimate(limit + shift, reach.LIMIT_SPREAD, "smooth", True, (*self.notes, note))
+        notes = (*self.notes, note)
+        return Estimate(limit + shift, reach.LIMIT_SPREAD, "smooth", True, notes), None
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def _edge(space: Space, normal: Array, freedom: int) -> Edge:
     scale = np.sqrt(space.weights @ height**2)
     height = height / scale
     order = np.argsort(-height)
-    share = min((2 + freedom) / _reach(space, height), 0.5)
+    share = min((1 + freedom) / _reach(space, height), 0.5)
     inner = height[order[np.searchsorted(np.cumsum(space.weights[order]), share)]]
     return Edge(normal / scale, float(height.max()), float(height.max() - inner))
 
@@ -72,8 +72,6 @@ def hidden_edge(space: Space, whole: Integral) -> Edge | None:
         tries = _reach(space, space.u @ tilted)
         plain, best = (tries * masses @ (draws @ n > (space.u @ n).max()) for n in (start, tilted))
         chance = 2 * min(d, 8)  # what tilting gains with no cut at all
-        import os
-        if os.environ.get("V"): print(f"edge {plain:.1f} {best:.1f} {tries:.0f}")
         if best > 12 + chance:
             simple = k < 4 * d and best - plain < chance
             return _edge(space, start, 0) if simple else _edge(space, tilted, min(d, 8))

@@ -1,114 +1,146 @@
 """The surrogate's density at a test point, and its error budget."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from ...chains import Chain
 from ...types import Array
 from ..base import Estimate, Question, Reweighting
-from .integration import Integral
+from .integration import Integral, evenly
 from .posterior import Posterior
 from .space import Space, Untrusted
 
 FARTHEST = 2.5  # standard deviations from the test point to the nearest sample
 LARGEST_ERROR = 0.6
-_NEIGHBOURS = 50
 DEBUG = {}
 
 
 def measure(
-    chain: Chain, question: Question, point: Array, denominator: Reweighting | None, seed: int
+    chain: Chain,
+    question: Question,
+    point: Array,
+    denominator: Reweighting | None,
+    influence: Array | None,
+    seed: int,
 ) -> Estimate:
-    """Answer a question from the log-posterior, or raise `Untrusted`."""
-    needed = [*question.names]
-    needed += [name for r in (question.numerator, denominator) if r for name in r.names]
+    """Answer a question from the log-posterior, or raise `Untrusted`.
+
+    `influence` is that of the positions' answer at the point, where they give one.
+    """
+    factors = [r for r in (question.numerator, denominator) if r]
+    needed = [*question.names, *(name for factor in factors for name in factor.names)]
     if other := [name for name in needed if name not in chain.sampled]:
         raise Untrusted(f"it is a function of the sampled parameters, and {other[0]} is not one")
     posterior = _fitted(chain, seed)
     space = posterior.space
-    x = np.array([column[0] for column in space.columns(np.zeros((1, space.dimension))).values()])
+    if constant := [name for name in needed if name not in space.names]:
+        raise Untrusted(f"{constant[0]} does not vary")
+    x = space.physical(np.zeros(space.dimension))
     x[[space.names.index(name) for name in question.names]] = point
-    fixed = np.isin(space.names, question.names)
-    values = np.clip(space.standardise(x), space.low, space.high)
+    u, fixed = np.clip(space.standardise(x), space.low, space.high), np.isin(space.names, question.names)
+    whiten = np.linalg.inv(np.linalg.cholesky(space.covariance[np.ix_(fixed, fixed)])).T
+    distance = np.linalg.norm((space.u - u)[:, fixed] @ whiten, axis=1)
+    _require_reach(distance.min())
 
-    root = np.linalg.cholesky(np.cov(space.u[:, fixed].T, aweights=space.weights, ddof=0).reshape(len(point), -1))
-    whiten = np.linalg.inv(root).T
-    distance = np.linalg.norm((space.u[:, fixed] - values[fixed]) @ whiten, axis=1)
-    gap = float(distance.min())
-    if gap > FARTHEST:
-        raise Untrusted(f"the test point lies {gap:.1f}σ beyond the last sample, too far to trust its fit")
-
-    def ln_factor(reweighting: Reweighting | None, u: Array) -> Array:
-        return reweighting.log(space.columns(u)) if reweighting else np.zeros(len(u))
-
+    # Only the latest section is kept: it is large, and curves over priors reuse just that one.
     key = (question, tuple(point), seed)
-    if key not in chain.cache:
-        chain.cache[key] = posterior.through(fixed, values, lambda u: ln_factor(question.numerator, u))
-    section = chain.cache[key]
-    whole = posterior.whole.times(ln_factor(denominator, posterior.whole.u))
+    if chain.cache.get("section", [None])[0] != key:
+        ln_factor = partial(_ln_factor, space, question.numerator)
+        chain.cache["section"] = key, posterior.section(fixed, u, ln_factor)
+    section = chain.cache["section"][1]
+    whole = posterior.whole.times(_ln_factor(space, denominator, posterior.whole.u))
     ln_unit = (np.log(space.sd) + np.log(np.where(space.logarithmic, x, 1)))[fixed].sum()
-    sigmas = float(np.linalg.norm(values[fixed] @ whiten))
+    value = section.value - whole.value - ln_unit
+    correction, correction_error = _residual_correction(posterior, influence)
     parts = [
-        section.error,
-        whole.error,
-        *_fit_error(section, whole),
-        *_residual_error(posterior, distance),
-        _edge_error(posterior, section, whole, sigmas),
-        *_extrapolation_error(posterior, section, fixed, distance),
-        0.005 * gap**3,
-        0.001,
+        math.hypot(section.error, whole.error),
+        _fit_error(section, whole),
+        correction_error,
+        _extrapolation_error(posterior, section, fixed, distance),
+        _edge_error(posterior, section, whole, float(np.linalg.norm(u[fixed] @ whiten))),
+        posterior.unseen,
     ]
     error = math.hypot(*parts)
-    DEBUG.update(parts=parts, scatter=posterior.model.scatter, terms=len(posterior.model.terms), edges=len(posterior.edges), gap=gap, value=section.value - whole.value - ln_unit)
+    DEBUG.update(parts=[*parts, correction], scatter=posterior.model.scatter, terms=len(posterior.model.terms), edges=len(posterior.edges))
     if not error <= LARGEST_ERROR:
         raise Untrusted(f"its fit is uncertain by {error:.1f} at the test point")
-    notes = (_edges_note(space, posterior),) if posterior.edges else ()
-    return Estimate(float(section.value - whole.value - ln_unit), error, "surrogate", notes=notes)
+    notes = (_edges_note(posterior),) if posterior.edges else ()
+    return Estimate(float(value + correction), error, "surrogate", notes=notes)
 
 
 def _fitted(chain: Chain, seed: int) -> Posterior:
-    key = ("surrogate", seed)
-    if key not in chain.cache:
+    """The chain's surrogate. A failure is remembered too."""
+    if chain.cache.get("surrogate", [None])[0] != seed:
         try:
-            chain.cache[key] = Posterior(chain, seed)
+            chain.cache["surrogate"] = seed, Posterior(chain, seed)
         except Untrusted as failure:
-            chain.cache[key] = str(failure)
-    if isinstance(found := chain.cache[key], str):
+            chain.cache["surrogate"] = seed, str(failure)
+        except np.linalg.LinAlgError:
+            chain.cache["surrogate"] = seed, "the sampled columns take too few distinct values"
+    if isinstance(found := chain.cache["surrogate"][1], str):
         raise Untrusted(found)
     return found
 
 
-def _fit_error(section: Integral, whole: Integral):
+def _require_reach(gap: float) -> None:
+    if gap > FARTHEST:
+        raise Untrusted(f"the test point is {gap:.1f}σ beyond the last sample, too far for a fit")
+
+
+def _ln_factor(space: Space, reweighting: Reweighting | None, u: Array) -> Array:
+    if reweighting is None:
+        return np.zeros(len(u))
+    with np.errstate(invalid="ignore"):  # outside the run's prior, a ratio to it is undefined
+        log = reweighting.log(space.columns(u))
+    return np.where(log < np.inf, log, -np.inf)
+
+
+def _fit_error(section: Integral, whole: Integral) -> float:
     """From how the answer differs between the two fits, and how it moved as each last grew."""
     first, second, *rough = section.departures @ section.weights - whole.departures @ whole.weights
     apart = [i.weights @ (i.departures[0] - i.departures[1]) ** 2 for i in (section, whole)]
-    return (first - second) / 2, math.hypot(rough[0] - first, rough[1] - second) / 2, (apart[0] - apart[1]) / 4
+    moved = math.hypot(rough[0] - first, rough[1] - second)
+    return math.hypot((first - second) / 2, moved / 2, (apart[0] - apart[1]) / 4)
 
 
-def _residual_error(posterior: Posterior, distance: Array):
-    """From the held-out residuals: their mean near the point, and what their scatter may hide."""
-    model, weights = posterior.model, posterior.space.weights
-    near = np.argsort(distance)[: max(_NEIGHBOURS, len(distance) // 50)]
-    local = np.average(model.residual[near], weights=weights[near])
-    return float(local - weights @ model.residual) / 2, model.scatter**2 / 2
+def _residual_correction(posterior: Posterior, influence: Array | None) -> tuple[float, float]:
+    """What the fit's residuals r add to the answer, and its error.
 
-
-def _extrapolation_error(posterior: Posterior, section: Integral, fixed: Array, distance: Array):
-    """From how far the fit, beyond the last rows, departs from a smooth continuation of itself."""
+    Weighted by exp(−r), the rows are draws from the surrogate. So the change that this makes
+    in the positions' answer is the surrogate's own error, and is measured with little noise.
+    """
     space, model = posterior.space, posterior.model
-    nearest = np.argsort(distance)[:5]
-    gap = distance[nearest].mean()
-    picks = np.searchsorted(np.cumsum(section.weights), (np.arange(200) + 0.5) / 200)
+    if influence is None:
+        return 0.0, model.scatter**2
+    ratio = np.exp(-model.residual)
+    change = (ratio / (space.weights @ ratio) - 1) * influence[space.index]
+    error = math.hypot(space.rows.bootstrap.error(change), model.scatter**2 / 4)
+    return -float(space.weights @ change), error
+
+
+def _extrapolation_error(
+    posterior: Posterior, section: Integral, fixed: Array, distance: Array
+) -> float:
+    """From the gap between the section and the nearest rows that are about as probable.
+
+    Across that gap the fit is compared with a quartic continued from its own sampled side.
+    """
+    space, model = posterior.space, posterior.model
+    picks = evenly(section.weights, 200)
     draws = section.u[picks]
-    inward = space.u[nearest].mean(axis=0) - draws.mean(axis=0)
-    free = ~fixed
-    slope = np.linalg.lstsq(space.u[:, fixed] * space.weights[:, None] ** .5, space.u[:, free] * space.weights[:, None] ** .5)[0]
-    inward[free] = inward[fixed] @ slope
+    floor = np.quantile(model(draws)[0], 0.1, method="lower")
+    nearest = np.argsort(np.where(space.level > floor - 2, distance, np.inf))[:5]
+    gap = float(distance[nearest].min())
+    _require_reach(gap)
+    offset = (space.u[nearest].mean(axis=0) - draws[0])[fixed]
+    slopes = np.linalg.solve(space.covariance[np.ix_(fixed, fixed)], space.covariance[fixed])
     steps = 1 + 0.5 * np.arange(5)
-    path = [model.fits(draws + t * inward)[:2].mean() for t in (0, *steps)]
-    cubic, quartic = (np.polyfit(steps[: k + 1], path[1 : k + 2], k)[-1] - path[0] for k in (3, 4))
-    return quartic, .0*cubic, np.sqrt(np.mean(model.residual[nearest] ** 2)) * min(gap / 0.3, 4) ** 2 / 4
+    there, *inward = (model.variants(draws + t * offset @ slopes)[:2].mean() for t in (0, *steps))
+    continued = np.polyfit(steps, np.subtract(inward, there), 4)[-1]
+    misfit = np.sqrt(np.mean(model.residual[nearest] ** 2)) * min(gap / 0.6, 2) ** 2
+    return math.hypot(continued, misfit, 0.005 * gap**3)
 
 
 def _edge_error(posterior: Posterior, section: Integral, whole: Integral, sigmas: float) -> float:
@@ -116,15 +148,21 @@ def _edge_error(posterior: Posterior, section: Integral, whole: Integral, sigmas
     return math.hypot(
         *(
             section.weights @ edge.beyond(section.u, edge.blur * (1 + sigmas**2 / 2))
+            - whole.weights @ edge.beyond(whole.u, edge.blur) / 2
             for edge in posterior.edges
         )
     )
 
 
-def _edges_note(space: Space, posterior: Posterior) -> str:
-    involved = [np.abs(edge.normal) > 0.3 * np.abs(edge.normal).max() for edge in posterior.edges]
-    names = ", ".join(np.array(space.names)[np.any(involved, axis=0)])
+def _edges_note(posterior: Posterior) -> str:
+    leading = (np.argsort(-np.abs(edge.normal))[:2] for edge in posterior.edges)
+    names = {
+        posterior.space.names[j]: None
+        for edge, pair in zip(posterior.edges, leading, strict=True)
+        for j in pair
+        if abs(edge.normal[j]) > 0.2 * np.abs(edge.normal).max()
+    }
     return (
-        f"The samples end at limits in {names} that no file declares. "
-        "They are taken as edges of the posterior; the prior is as declared."
+        f"The surrogate was cut off where the samples end, in {', '.join(names)}, as if at "
+        "limits that were not declared. The prior is as declared."
     )

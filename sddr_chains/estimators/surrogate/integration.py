@@ -15,7 +15,7 @@ Integrand = Callable[[Array], tuple[Array, Array]]
 """From (n, d) points to ln of the integrand and its variants' departures from that."""
 
 _BATCH = 4000
-_FEWEST_BATCHES, _MOST_BATCHES = 5, 16
+_FEWEST_BATCHES, _MOST_BATCHES = 5, 12
 _GOAL = 0.001
 
 
@@ -24,6 +24,7 @@ class Integral:
     """Weighted draws, in equally large independent batches."""
 
     u: Array
+    level: Array  # ln of the integrand
     ln_weights: Array
     departures: Array  # (variants, n)
     batches: int
@@ -50,6 +51,11 @@ class Integral:
         return replace(self, ln_weights=self.ln_weights + ln_factor)
 
 
+def evenly(weights: Array, count: int) -> Array:
+    """Indices that stand for the weighted points with equal weights."""
+    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
+
+
 def integrate(
     integrand: Integrand, mixture: Mixture, unbounding: Unbounding, rng: np.random.Generator
 ) -> Integral:
@@ -60,7 +66,7 @@ def integrate(
         y = proposal.draw(lattice(_BATCH, d + 1, rng.random(d + 1)))
         u, ln_jacobian = unbounding.backward(y)
         value, departures = integrand(u)
-        return y, Integral(u, value + ln_jacobian - proposal.ln_density(y), departures, 1)
+        return y, Integral(u, value, value + ln_jacobian - proposal.ln_density(y), departures, 1)
 
     for _ in range(5):
         y, trial = draw(mixture.widened())
@@ -77,6 +83,7 @@ def integrate(
             continue
         integral = Integral(
             np.vstack([batch.u for batch in batches]),
+            np.concatenate([batch.level for batch in batches]),
             np.concatenate([batch.ln_weights for batch in batches]),
             np.hstack([batch.departures for batch in batches]),
             len(batches),

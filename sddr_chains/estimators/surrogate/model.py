@@ -1,10 +1,10 @@
-"""The surrogate itself: two independent fits to the log-posterior, on alternate blocks of rows."""
+"""The surrogate itself: two independent fits to the log-posterior, each on half of the rows."""
 
 import numpy as np
 
 from ...types import Array
-from .candidates import quadratic
-from .regression import Points, grow, P
+from .candidates import Points, quadratic
+from .regression import grow
 from .space import Space, Untrusted
 from .terms import evaluate, variables
 
@@ -18,64 +18,81 @@ class Model:
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        weights, level = space.weights, space.level
-        step, walker = space.rows.steps_and_walkers
-        fold = (step // _BLOCK_STEPS + walker) % 2
-        # Rows far below the bulk, as nested runs have, count for less and less.
-        order = np.argsort(level)
-        edge, middle = level[order][np.searchsorted(np.cumsum(weights[order]), [0.01, 0.5])]
-        depth = np.maximum(edge - level, 0)
-        usable = np.isfinite(level) & (depth < 15 + 0.5 * (middle - edge))
-        root_weights = np.exp(-depth / 6) * (1 + P['up'] * np.clip(np.abs(space.u).max(axis=1) - 2, 0, 2))
-        self.offset = float(weights @ space.target)
-        self.ceiling = float(level.max()) - self.offset + 3
-
-        terms = len(quadratic(space.dimension))
-        halves = [_spread(space, usable & (fold == k), 2500 + 3 * terms) for k in (0, 1)]
-        if (fewest := min(map(len, halves))) < 1.5 * terms + 50:
-            raise Untrusted(
-                f"{2 * fewest} distinct rows are too few to fit it in {space.dimension} parameters"
-            )
-        points = [
-            Points(variables(space.u[i], space.principal), space.target[i] - self.offset, root_weights[i])
-            for i in halves
-        ]
+        self.offset = float(space.weights @ space.target)
+        self._ceiling = float(space.level.max()) + 3
+        radius = np.abs(space.u).max(axis=1)
+        half = _halves(space, radius)
+        root_weights = _root_weights(space, radius)
+        fewest_terms = len(quadratic(space.dimension))
+        points = []
+        for k in (0, 1):
+            rows = _spread(space, (half == k) & (root_weights > 0), 2200 + 3 * fewest_terms)
+            if len(rows) < 1.5 * fewest_terms + 50:
+                raise Untrusted(
+                    f"about {2 * len(rows)} distinct rows are too few to fit it in "
+                    f"{space.dimension} parameters"
+                )
+            v = variables(space.u[rows], space.principal)
+            points.append(Points(v, space.target[rows] - self.offset, root_weights[rows]))
         bounds = np.array([space.low, space.high])
         fits = [grow(points[k], points[1 - k], bounds, k) for k in (0, 1)]
+
         self.terms = list(dict.fromkeys(term for fit in fits for term in fit.terms))
         place = {term: i for i, term in enumerate(self.terms)}
-        self.coefficients = np.zeros((4, len(place)))  # both best fits, then both rough ones
+        self.coefficients = np.zeros((4, len(place)))
         for k, fit in enumerate(fits):
-            self.coefficients[np.ix_([k, k + 2], [place[t] for t in fit.terms])] = fit.best, fit.rough
+            columns = [place[term] for term in fit.terms]
+            self.coefficients[np.ix_([k, k + 2], columns)] = fit.best, fit.rough
 
         # Each row's residual, from the fit that did not see it.
-        predicted = self.fits(space.u)[1 - fold, np.arange(len(fold))]
-        self.residual = np.clip(space.target - self.offset - predicted, -3, 3)
-        self.scatter = float(weights @ self.residual**2) ** 0.5
+        predicted = self.variants(space.u)[1 - half, np.arange(len(half))]
+        self.residual = np.clip(space.target - predicted, -3, 3)
+        self.scatter = float(space.weights @ self.residual**2) ** 0.5
         if not self.scatter <= LARGEST_SCATTER:
             raise Untrusted(
                 f"it scatters by {self.scatter:.2f} about the best fit to the sampled columns, "
                 "as it does when it is noisy, too far from Gaussian, or columns were dropped"
             )
 
-    def fits(self, u: Array) -> Array:
-        pieces = (variables(u[i : i + _CHUNK], self.space.principal) for i in range(0, len(u), _CHUNK))
-        return np.hstack([np.zeros((4, 0)), *(self.coefficients @ evaluate(self.terms, v) for v in pieces)])
+    def variants(self, u: Array) -> Array:
+        """The log-likelihood at (n, d) points by both best fits, then by both rough ones."""
+        values = np.empty((4, len(u)))
+        for i in range(0, len(u), _CHUNK):
+            v = variables(u[i : i + _CHUNK], self.space.principal)
+            values[:, i : i + _CHUNK] = self.coefficients @ evaluate(self.terms, v)
+        return values + self.offset
 
     def __call__(self, u: Array) -> tuple[Array, Array]:
-        """ln posterior at (n, d) points, and each of four variants' departure from it.
+        """ln posterior at (n, d) points, and each variant's departure from it.
 
         Polynomials run away where no row holds them down. There the lower fit is taken, and
         a point far above every row counts for nothing.
         """
         value = self.space.ln_prior(u)
         inside = np.isfinite(value)
-        fits = self.fits(u[inside])
-        centre = np.minimum(fits[:2].mean(axis=0), fits[:2].min(axis=0) + 0.25)
+        variants = self.variants(u[inside])
+        centre = np.minimum(variants[:2].mean(axis=0), variants[:2].min(axis=0) + 0.25)
         value[inside] += centre
         departures = np.zeros((4, len(u)))
-        departures[:, inside] = np.clip(fits - centre, -5, 5)
-        return np.where(value < self.ceiling, value, -np.inf), departures
+        departures[:, inside] = np.clip(variants - centre, -5, 5)
+        return np.where(value < self._ceiling, value, -np.inf), departures
+
+
+def _halves(space: Space, radius: Array) -> Array:
+    """0 or 1 for each row, in alternate blocks. Excursions are few, so each is shared out."""
+    step, walker = space.rows.steps_and_walkers
+    outskirts = radius > np.sqrt(2 * np.log(50 * space.dimension)) - 0.7
+    return (np.where(outskirts, step, step // _BLOCK_STEPS) + walker) % 2
+
+
+def _root_weights(space: Space, radius: Array) -> Array:
+    """Rows far out count for more; rows far below the bulk, as nested runs have, for less."""
+    edge, middle = np.quantile(
+        space.level, [0.01, 0.5], weights=space.weights, method="inverted_cdf"
+    )
+    depth = np.maximum(edge - space.level, 0)
+    usable = np.isfinite(space.level) & (depth < 15 + 0.5 * (middle - edge))
+    return np.where(usable, np.exp(-depth / 6) * np.clip(radius - 1, 1, 3), 0.0)
 
 
 def _spread(space: Space, eligible: Array, most: int) -> Array:

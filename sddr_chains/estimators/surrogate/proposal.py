@@ -41,13 +41,14 @@ class Mixture:
     covariances: Array  # (k, d, d)
 
     @classmethod
-    def fit(cls, y: Array, weights: Array, components: int) -> "Mixture":
-        """Fit weighted points, starting from slices across their least normal coordinate."""
+    def fit(cls, y: Array, components: int) -> "Mixture":
+        """Fit points, starting from slices across their least normal coordinate."""
         ranks = (np.arange(40) + 0.5) / 40
-        quantiles = np.quantile(y, ranks, axis=0, weights=weights, method="inverted_cdf")
-        j = ((quantiles - quantiles.mean(0)) / (quantiles.std(0) + 1e-300)).T @ ndtri(ranks)
-        column = int(j.argmin())
+        quantiles = np.quantile(y, ranks, axis=0)
+        normality = ((quantiles - quantiles.mean(0)) / (quantiles.std(0) + 1e-300)).T @ ndtri(ranks)
+        column = int(normality.argmin())
         slices = np.searchsorted(quantiles[:, column], y[:, column]) * components // 41
+        weights = np.ones(len(y))
         return cls._from_memberships(y, weights, np.eye(components)[slices].T).refit(y, weights, 15)
 
     @classmethod

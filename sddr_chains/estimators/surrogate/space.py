@@ -20,48 +20,58 @@ class Space:
 
     def __init__(self, chain: Chain) -> None:
         run = chain.run
-        if run.dropped:
-            missing = ", ".join(run.dropped[:3]) + (", ..." if len(run.dropped) > 3 else "")
-            raise Untrusted(f"it depends on sampled parameters that were not kept ({missing})")
-        if len(chain.sampled) > MOST_PARAMETERS:
-            raise Untrusted(f"the run has more than {MOST_PARAMETERS} sampled parameters")
-        self.rows = rows = chain.rows.thinned(MOST_ROWS)
-        if rows.level is None:
+        self.rows, self.index = chain.rows.thinned(MOST_ROWS)
+        if self.rows.level is None:
             raise Untrusted("the chain has no such column")
-        columns = rows.at(chain.sampled, np.arange(len(rows)))
-        if broken := [name for name, x in columns.items() if not np.isfinite(x).all()]:
-            raise Untrusted(f"it depends on {broken[0]}, which is not a number in some rows")
+        columns = self._sampled(chain)
         # Sorted, so that the answer does not depend on the order of the columns.
-        self.names = sorted(name for name, x in columns.items() if np.ptp(x) > 0)
-        marginals = {n: chain.prior.marginals[n] for n in self.names if n in chain.prior.marginals}
-        self.logarithmic = np.array([isinstance(marginals.get(n), LogUniform) for n in self.names])
-        self._prior = Prior(
-            {name: shape for name, shape in marginals.items() if not isinstance(shape, Uniform)},
-            tuple(f for f in chain.prior.factors if f.log_density and {*(f.names or ())} <= {*self.names}),
-        )
-        self._cuts = [cut for cut in run.theory_cuts if {*cut.names} <= {*self.names}]
-
-        self.weights = rows.weights
-        x = np.column_stack([columns[name] for name in self.names])
-        self.mean, self.sd = np.zeros(x.shape[1]), np.ones(x.shape[1])
-        stretched = self.standardise(x)
-        self.mean = self.weights @ stretched
-        self.sd = np.sqrt(self.weights @ (stretched - self.mean) ** 2)
-        self.u = self.standardise(x)
-        limits = [marginals.get(name, chain.parameter(name)) for name in self.names]
-        self.low, self.high = self.standardise(np.array([(p.low, p.high) for p in limits]).T)
+        self.names = sorted(columns)
+        self.weights = self.rows.weights
+        shapes = {name: chain.prior.marginals.get(name) for name in self.names}
+        self.logarithmic = np.array([isinstance(shape, LogUniform) for shape in shapes.values()])
+        limits = [shape or chain.parameter(name) for name, shape in shapes.items()]
+        bounds = np.array([(limit.low, limit.high) for limit in limits]).T
         # Files round their numbers, which can put a row just outside.
-        self.low, self.high = np.minimum(self.low, self.u.min(0)), np.maximum(self.high, self.u.max(0))
+        x = np.clip(np.column_stack([columns[name] for name in self.names]), *bounds)
+        columns = dict(zip(self.names, x.T, strict=True))
 
-        variances, axes = np.linalg.eigh(self.u.T @ (self.u * self.weights[:, None]))
-        if variances[0] < 1e-9:
+        self.mean, self.sd = np.zeros(self.dimension), np.ones(self.dimension)
+        self.mean = self.weights @ self.standardise(x)
+        self.sd = np.sqrt(self.weights @ self.standardise(x) ** 2)
+        self.u, (self.low, self.high) = self.standardise(x), self.standardise(bounds)
+        self.covariance = self.u.T @ (self.u * self.weights[:, None])
+        variances, axes = np.linalg.eigh(self.covariance)
+        if not variances[0] > 1e-9:
             raise Untrusted("some of the columns marked as sampled are sums of the others")
         axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
         self.principal = axes / np.sqrt(variances)  # u @ principal has unit covariance
 
         # Only the likelihood is fitted; the priors that are known are put back exactly.
-        self.target = rows.level - (self._prior.log(columns) if run.log_posterior else 0)
-        self.level = self.target + self.ln_prior(self.u)
+        factors = [f for f in chain.prior.factors if {*(f.names or ())} <= columns.keys()]
+        self._smooth_prior = Prior(
+            {name: s for name, s in shapes.items() if s and not isinstance(s, Uniform)},
+            tuple(factor for factor in factors if factor.log_density and not factor.condition),
+        )
+        self._cuts = [
+            cut
+            for cut in (*(factor.condition for factor in factors), *run.theory_cuts)
+            if cut and {*cut.names} <= columns.keys() and np.mean(cut.evaluate(columns)) > 0.999
+        ]
+        known = self._smooth_prior.log(columns)
+        self.target = self.rows.level - (known if run.log_posterior else 0)
+        self.level = self.target + known + self._ln_jacobian(self.u)  # ln posterior in u
+
+    def _sampled(self, chain: Chain) -> dict[str, Array]:
+        """The columns that the log-posterior is a function of."""
+        if dropped := chain.run.dropped:
+            missing = ", ".join(dropped[:3]) + (", ..." if len(dropped) > 3 else "")
+            raise Untrusted(f"it depends on sampled parameters that were not kept ({missing})")
+        if len(chain.sampled) > MOST_PARAMETERS:
+            raise Untrusted(f"the run has more than {MOST_PARAMETERS} sampled parameters")
+        columns = self.rows.at(chain.sampled, np.arange(len(self.rows)))
+        if broken := [name for name, x in columns.items() if not np.isfinite(x).all()]:
+            raise Untrusted(f"it depends on {broken[0]}, which is not a number in some rows")
+        return {name: x for name, x in columns.items() if np.ptp(x) > 0}
 
     @property
     def dimension(self) -> int:
@@ -72,17 +82,23 @@ class Space:
         x[..., self.logarithmic] = np.log(x[..., self.logarithmic])
         return (x - self.mean) / self.sd
 
-    def columns(self, u: Array) -> dict[str, Array]:
-        """The physical values of (n, d) points."""
+    def physical(self, u: Array) -> Array:
         x = u * self.sd + self.mean
-        x[:, self.logarithmic] = np.exp(x[:, self.logarithmic])
-        return dict(zip(self.names, x.T, strict=True))
+        x[..., self.logarithmic] = np.exp(x[..., self.logarithmic])
+        return x
+
+    def columns(self, u: Array) -> dict[str, Array]:
+        """The physical values of (n, d) points, by name."""
+        return dict(zip(self.names, self.physical(u).T, strict=True))
 
     def ln_prior(self, u: Array) -> Array:
         """ln of the known part of the prior density in u, up to a constant."""
-        columns = self.columns(u)
         inside = np.all((u >= self.low) & (u <= self.high), axis=1)
+        # A point on a bound must not be rounded off it.
+        columns = self.columns(np.clip(u, self.low + 1e-9, self.high - 1e-9))
         for cut in self._cuts:
             inside &= np.asarray(cut.evaluate(columns), bool)
-        jacobian = u[:, self.logarithmic] @ self.sd[self.logarithmic]
-        return np.where(inside, self._prior.log(columns) + jacobian, -np.inf)
+        return np.where(inside, self._smooth_prior.log(columns) + self._ln_jacobian(u), -np.inf)
+
+    def _ln_jacobian(self, u: Array) -> Array:
+        return u[:, self.logarithmic] @ self.sd[self.logarithmic]
