@@ -90,7 +90,7 @@ def sensitivity(
         figures,
         shapes.reference,
         test.labels,
-        report.unique([*chain.notes, *estimate.notes, *refused]),
+        report.notes(chain, *estimate.notes, *refused),
         report.provenance(
             "sensitivity",
             chain,
@@ -163,7 +163,7 @@ def scan(
         figures,
         float(test.point[index]),
         test.labels,
-        report.unique([*chain.notes, *estimate.notes, *refused]),
+        report.notes(chain, *estimate.notes, *refused),
         report.provenance(
             "scan",
             chain,

@@ -140,6 +140,10 @@ class Sampled:
         error = self.chain.bootstrap.error(mass.influence - below)
         return Measured(mass.ln_value + ln_above - ln_below, error)
 
+    def limits(self, quantity: Quantity, run: Prior) -> tuple[float, float]:
+        values = quantity.values(self.chain)[factor(self.chain, self.models.numerator)[0] > 0]
+        return float(values.min()), float(values.max())
+
     def cdf(self, quantity: Quantity, *, base: bool = False) -> Cdf:
         ratio, _ = factor(self.chain, self.models.numerator if base else self.models.denominator)
         return _interpolated_cdf(quantity.values(self.chain), self.chain.weights * ratio)
@@ -174,6 +178,10 @@ def prior_side(
 
 def _prior_run(chain: Chain, quantities: Sequence[Quantity], models: Models, source: Any) -> Chain:
     prior = load(source, names=chain.names) if isinstance(source, np.ndarray) else load(source)
+    if prior.run.tables is chain.run.tables or (
+        chain.run.files and prior.run.files == chain.run.files and len(prior) == len(chain)
+    ):
+        raise Refusal("The prior samples are the posterior's own. Give a run with no likelihood.")
     needed = [name for quantity in quantities for name in quantity.in_columns.names]
     needed += [name for r in (models.numerator, models.denominator) if r for name in r.names]
     try:

@@ -13,7 +13,7 @@ from ..result import Figure, Result
 from . import report
 from .induced import Declared, prior_side
 from .posing import Test, pose
-from .quantities import brief, read_point
+from .quantities import read_point, shortened
 from .shelves import shelf
 from .support import theory_cuts
 
@@ -103,15 +103,13 @@ def savage_dickey(
         information=moved,
         unconstrained=report.is_unconstrained(figure, moved),
         prior_odds=prior_odds,
-        notes=report.unique(
-            [
-                *chain.notes,
-                *estimate.notes,
-                *_implied_base(test),
-                *base_notes,
-                *cut_notes,
-                *report.constraint_notes(figure, moved),
-            ]
+        notes=report.notes(
+            chain,
+            *estimate.notes,
+            *_implied_base(test),
+            *base_notes,
+            *cut_notes,
+            *report.constraint_notes(figure, moved),
         ),
         provenance=report.provenance(
             "savage_dickey",
@@ -142,8 +140,7 @@ def _with_theory_cuts(test: Test, figure: Figure) -> tuple[list[Figure], list[st
     change = test.divisor.value - counted.ln_divisor(test.question, test.inner).value
     if not 1e-3 < abs(change) < math.inf:
         return [], []
-    short = {name: brief(chain, name) for name in known}
-    texts = [str(cut.renamed(short)) for cut in cuts]
+    texts = [shortened(chain, str(cut)) for cut in cuts]
     other = Figure(
         f"with {' and '.join(texts)} as prior", figure.value + change, figure.error, figure.bound
     )
@@ -176,7 +173,7 @@ def _implied_base(test: Test) -> Iterator[str]:
     columns, weights = prior.base_draws(test.inner)
     spans = [
         "{} from {:.3g} to {:.3g}".format(
-            brief(chain, name),
+            name,
             *np.quantile(columns[name], [0.025, 0.975], weights=weights, method="inverted_cdf"),
         )
         for name in free

@@ -1,6 +1,7 @@
 """What a test is about: columns of the chain, or expressions of them."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -93,10 +94,13 @@ def brief(chain: Chain, name: str) -> str:
     return short if [short_name(other) for other in chain.names].count(short) == 1 else name
 
 
+def shortened(chain: Chain, text: str) -> str:
+    """A line of text with each CosmoSIS name as brief as it can be."""
+    return re.sub(r"\w+--\w+", lambda match: brief(chain, match[0]), text)
+
+
 def spelled(chain: Chain, quantity: Quantity) -> str:
-    if quantity.is_column:
-        return brief(chain, quantity.name)
-    return quantity.in_columns.renamed({n: brief(chain, n) for n in quantity.in_columns.names}).text
+    return shortened(chain, quantity.name)
 
 
 def hypothesis(chain: Chain, quantities: Iterable[Quantity], point: Array) -> str:

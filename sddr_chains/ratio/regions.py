@@ -63,7 +63,9 @@ def region(
     conditions = [inside, *([outside] if outside else [])]
     models = make_models(chain, (), new_priors)
     prior = prior_side(chain, conditions, models, prior_samples)
-    names = report.unique(name for condition in conditions for name in condition.in_columns.names)
+    names = tuple(
+        dict.fromkeys(name for condition in conditions for name in condition.in_columns.names)
+    )
     quantities = [find(chain, quote(name)) for name in names]
     notes = judge(chain.rows, chain.columns(names))
     ratio, _ = factor(chain, models.denominator)
@@ -92,13 +94,11 @@ def region(
         information=moved,
         unconstrained=report.is_unconstrained(figure, moved),
         prior_odds=prior_odds,
-        notes=report.unique(
-            [
-                *chain.notes,
-                *notes,
-                f"The alternative is {other}. The hypothesis holds {share:.3g} of the posterior.",
-                *report.constraint_notes(figure, moved),
-            ]
+        notes=report.notes(
+            chain,
+            *notes,
+            f"The alternative is {other}. The hypothesis holds {share:.3g} of the posterior.",
+            *report.constraint_notes(figure, moved),
         ),
         provenance=report.provenance(
             "region",

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..types import Array
 from .base_run import BaseRun, agreement
 from .induced import Cdf, Declared, PriorSide
 from .models import LEVELLING, Models
+from .quantities import shortened
 
 UNMOVED = 0.05  # nats; as for a Gaussian prior whose mean moves by a third of its width
 _LEVELS = np.sin(np.linspace(0, np.pi / 2, 21)) ** 2  # quantiles that resolve the tails
@@ -67,11 +68,12 @@ def prior_lines(chain: Chain, models: Models, prior: PriorSide) -> list[str]:
         if shape != models.extended.marginals[name] or name in tied or models.solved
     }
     added = tuple(f for f in factors if f not in chain.prior.factors)
-    return [
+    lines = [
         *(line if line in run or line not in extended else f"{line} (new)" for line in used),
         *(f"base model: {line}" for line in Prior(own, added).lines()),
         *(f"base model: without {factor}" for factor in lifted),
     ]
+    return [shortened(chain, line) for line in lines]
 
 
 def comparison(
@@ -107,8 +109,9 @@ def provenance(call: str, chain: Chain, **options: Any) -> dict[str, Any]:
     }
 
 
-def unique(notes: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(notes))
+def notes(chain: Chain, *more: str) -> tuple[str, ...]:
+    """The chain's own notes and these, each once."""
+    return tuple(dict.fromkeys([*chain.notes, *(shortened(chain, note) for note in more)]))
 
 
 def _plain(key: str, value: Any) -> Any:

@@ -117,14 +117,12 @@ def shelf(
         information=moved,
         unconstrained=report.is_unconstrained(figure, moved),
         prior_odds=prior_odds,
-        notes=report.unique(
-            [
-                *chain.notes,
-                *notes,
-                f"The shelf below {short} = {top:.4g} {finding}.",
-                *base_notes,
-                *report.constraint_notes(figure, moved),
-            ]
+        notes=report.notes(
+            chain,
+            *notes,
+            f"The shelf below {short} = {top:.4g} {finding}.",
+            *base_notes,
+            *report.constraint_notes(figure, moved),
         ),
         provenance=report.provenance(
             "shelf",

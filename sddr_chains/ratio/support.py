@@ -15,7 +15,7 @@ from ..priors import Expression, Factor, Prior
 from ..priors.cuts import interval, outside
 from ..priors.distributions import LogUniform
 from ..types import Array
-from .induced import Declared, PriorSide
+from .induced import PriorSide
 from .quantities import Quantity
 
 _GAP = 0.05  # posterior standard deviations between a true edge and the last draw that finds it
@@ -66,7 +66,7 @@ def _axis(
     x, low, high = quantity.values(chain), -math.inf, math.inf
     if not np.ptp(x):
         raise Refusal(f"{quantity.name} is {x[0]:g} in every row. Test what the run varied.")
-    if isinstance(prior, Declared) and not quantity.is_parameter:
+    if not quantity.is_parameter or quantity.name not in run.marginals:
         known = [f for f in run.factors if set(f.names or ()) <= set(run.marginals)]
         low, high = prior.limits(quantity, replace(run, factors=tuple(known)))
         weighted = x[factor(chain, numerator)[0] > 0]
@@ -81,5 +81,7 @@ def _axis(
         if not parameter.periodic:
             what = f"prior {quantity.name} ~ {shape}"
             refuse_excluded(chain.rows, what, outside(shape, x), np.arange(len(x)))
-    low, high = max(low, parameter.low), min(high, parameter.high)
+    if not shape:  # limits that the run enforced are exact, where they are the ones that bind
+        low = parameter.low if low < parameter.low + _GAP * x.std() else low
+        high = parameter.high if high > parameter.high - _GAP * x.std() else high
     return Axis(quantity.name, low, high, parameter.periodic, isinstance(shape, LogUniform))
