@@ -26,10 +26,10 @@ class Mass:
     def ln_value(self) -> float:
         return math.log(self.value)
 
-    def ln_limit(self, n_eff: float) -> tuple[float, float]:
+    def ln_limit(self, n_eff: float, *, unseen: float) -> tuple[float, float]:
         """The centre and spread of an upper limit; an empty region may hold 3 samples at 95%."""
         centre = math.log(self.value + 1 / n_eff)
-        limit = self.value * (1 + _NORMAL_95 * self.error) + 3 / n_eff
+        limit = self.value * (1 + _NORMAL_95 * self.error) + 3 / n_eff + unseen
         return centre, (math.log(limit) - centre) / _NORMAL_95
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..chains import load
-from ..estimators.sample import factor
 from ..priors import Factor
 from ..result import Figure, Result
 from . import report
@@ -84,33 +83,21 @@ def savage_dickey(
     test = pose(chain, point, **options)
     estimate = test.estimate(method, rng)
     figure = test.as_figure(estimate)
-    ratio, _ = factor(chain, test.denominator)
-    moved = {
-        q.name: report.information(chain, q.values(chain), ratio, test.prior.cdf(q))
-        for q in test.quantities
-    }
-    evidence, base_notes = report.comparison(chain, test.models, test.base_run, figure)
     with_cut, cut_notes = _with_theory_cuts(test, figure)
     values = dict(zip(test.question.names, test.point, strict=True))
-    return Result(
-        figure=figure,
+    return report.conclude(
+        chain,
+        test.quantities,
+        test.models,
+        test.prior,
+        figure,
+        remarks=[*estimate.notes, *_implied_base(test), *cut_notes],
+        base_run=test.base_run,
+        alternatives=[*map(test.as_figure, estimate.parts), *with_cut],
         point=values,
         hypothesis=test.hypothesis,
         ln_prior=test.prior.ln_density(test.question, test.inner),
-        prior=tuple(report.prior_lines(chain, test.models, test.prior)),
-        labels=test.labels,
-        alternatives=(*map(test.as_figure, estimate.parts), *with_cut, *evidence),
-        information=moved,
-        unconstrained=report.is_unconstrained(figure, moved),
         prior_odds=prior_odds,
-        notes=report.notes(
-            chain,
-            *estimate.notes,
-            *_implied_base(test),
-            *base_notes,
-            *cut_notes,
-            *report.constraint_notes(figure, moved),
-        ),
         provenance=report.provenance(
             "savage_dickey",
             chain,
@@ -153,7 +140,7 @@ def _with_theory_cuts(test: Test, figure: Figure) -> tuple[list[Figure], list[st
 
 def _implied_base(test: Test) -> Iterator[str]:
     """The base model's prior, wherever it is not simply the run's on the other parameters."""
-    chain, prior, models = test.chain, test.prior, test.models
+    prior, models = test.prior, test.models
     if models.solved:
         yield f"The base model computes {models.solved} from {test.hypothesis}."
         return

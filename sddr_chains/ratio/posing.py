@@ -116,9 +116,10 @@ class Test:
         divisor = self.prior.ln_divisor(self.question, self.inner)
         if isinstance(self.prior, Declared) and not all(q.is_parameter for q in self.quantities):
             beside = self.inner + _SHARP * self._inward(self.inner)
-            change = divisor.less(self.prior.ln_divisor(self.question, beside, rough=True))
-            if abs(change.value) < 0.05 + 2 * min(change.error, 0.1) or change.value == math.inf:
-                return divisor
+            for rough in (True, False):
+                change = divisor.less(self.prior.ln_divisor(self.question, beside, rough=rough))
+                if abs(change.value) < 0.05 + 2 * min(change.error, 0.1):
+                    return divisor
             raise Refusal(
                 f"The prior density at {self.hypothesis} is singular, or nearly so, and "
                 "the ratio is undefined. Test the sampled parameters, or a region about the point."

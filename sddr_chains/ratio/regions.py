@@ -18,7 +18,7 @@ from .induced import PriorSide, prior_side
 from .integrals import Measured
 from .masses import measure_mass
 from .models import Models, make_models
-from .quantities import Quantity, find, labels, spelled
+from .quantities import Quantity, find, spelled
 from .validity import missed_by_new_prior
 
 
@@ -79,27 +79,20 @@ def region(
         ),
     )
     figure, ln_prior = region_figure(chain, models, prior, inside, outside, missed, "region")
-    moved = {
-        q.name: report.information(chain, q.values(chain), ratio, prior.cdf(q)) for q in quantities
-    }
     other = "the whole prior" if outside is None else spelled(chain, outside)
     share = chain.weights @ (ratio * inside.values(chain))
-    return Result(
-        figure=figure,
+    finding = f"The alternative is {other}. The hypothesis holds {share:.3g} of the posterior."
+    return report.conclude(
+        chain,
+        quantities,
+        models,
+        prior,
+        figure,
+        remarks=[*notes, finding],
         point={},
         hypothesis=spelled(chain, inside),
         ln_prior=ln_prior,
-        prior=tuple(report.prior_lines(chain, models, prior)),
-        labels=labels(chain, quantities),
-        information=moved,
-        unconstrained=report.is_unconstrained(figure, moved),
         prior_odds=prior_odds,
-        notes=report.notes(
-            chain,
-            *notes,
-            f"The alternative is {other}. The hypothesis holds {share:.3g} of the posterior.",
-            *report.constraint_notes(figure, moved),
-        ),
         provenance=report.provenance(
             "region",
             chain,
@@ -118,10 +111,13 @@ def region_figure(
     prior: PriorSide,
     inside: Quantity,
     outside: Quantity | None,
-    extra_error: float,
+    missed: float,
     method: str,
 ) -> tuple[Figure, float]:
-    """ln B of the base model `inside` against the extended one `outside`, and ln prior odds."""
+    """ln B of the base model `inside` against the extended one `outside`, and ln prior odds.
+
+    `missed` is the share of an evidence that the samples may not account for.
+    """
     odds = _prior_mass(prior, inside, base=True)
     (above, ln_above), (below, ln_below) = (
         factor(chain, models.numerator),
@@ -135,7 +131,7 @@ def region_figure(
         measure_mass(chain, below * within),
     )
     shift = ln_above - ln_below - odds.value
-    errors = odds.error, extra_error, chain.rows.selection.stuck_share
+    errors = odds.error, missed, chain.rows.selection.stuck_share
     if top.measured and bottom.measured:
         error = math.hypot(chain.bootstrap.error(top.influence - bottom.influence), *errors)
         return Figure(method, top.ln_value - bottom.ln_value + shift, error), odds.value
@@ -148,7 +144,7 @@ def region_figure(
     )
     columns = chain.columns(inside.in_columns.names).values()
     n_eff = min(map(chain.bootstrap.n_eff, columns)) / (chain.weights @ ratio**2)
-    centre, spread = sparse.ln_limit(n_eff)
+    centre, spread = sparse.ln_limit(n_eff, unseen=missed)
     error = math.hypot(spread, full.error, *errors)
     value = sign * (centre - full.ln_value) + shift
     return Figure(method, value, error, "upper" if sign > 0 else "lower"), odds.value

@@ -1,28 +1,67 @@
 """What goes into a result beside the number: the prior in words, and how to repeat the call."""
 
+import math
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._version import __version__
 from ..chains import Chain
+from ..estimators.sample import factor
 from ..frozen import freeze, jsonable
 from ..priors import Prior, as_distribution
-from ..result import Figure
+from ..result import Figure, Result
 from ..types import Array
 from .base_run import BaseRun, agreement
 from .induced import Cdf, Declared, PriorSide
 from .models import LEVELLING, Models
-from .quantities import shortened
+from .quantities import Quantity, as_number, labels, shortened
 
 UNMOVED = 0.05  # nats; as for a Gaussian prior whose mean moves by a third of its width
 _LEVELS = np.sin(np.linspace(0, np.pi / 2, 21)) ** 2  # quantiles that resolve the tails
 
 
-def information(chain: Chain, values: Array, ratio: Array, prior_cdf: Cdf) -> float:
+def conclude(
+    chain: Chain,
+    quantities: Sequence[Quantity],
+    models: Models,
+    prior: PriorSide,
+    figure: Figure,
+    *,
+    remarks: Iterable[str],
+    prior_odds: float,
+    base_run: BaseRun | None = None,
+    alternatives: Iterable[Figure] = (),
+    **fields: Any,
+) -> Result:
+    """The result of any kind of test, with the checks that all of them share."""
+    ratio, _ = factor(chain, models.denominator)
+    moved = {q.name: _information(chain, q.values(chain), ratio, prior.cdf(q)) for q in quantities}
+    constrained = [name for name, nats in moved.items() if nats >= UNMOVED]
+    size = math.inf if figure.bound else abs(figure.value)
+    unconstrained = not constrained and size < 0.1 + 2 * figure.error
+    evidence, last = _comparison(chain, models, base_run, figure)
+    if unconstrained:
+        last.append(f"The data do not constrain {', '.join(moved)}, so ln B is near zero anywhere.")
+    elif constrained and size < 1:
+        last.append(f"The data constrain {', '.join(constrained)}, but the test is inconclusive.")
+    return Result(
+        figure=figure,
+        prior=tuple(_prior_lines(chain, models, prior)),
+        labels=labels(chain, quantities),
+        alternatives=(*alternatives, *evidence),
+        information=moved,
+        unconstrained=unconstrained,
+        prior_odds=as_number(prior_odds, "prior_odds"),
+        notes=notes(chain, *remarks, *last),
+        **fields,
+    )
+
+
+def _information(chain: Chain, values: Array, ratio: Array, prior_cdf: Cdf) -> float:
     """The Kullback-Leibler divergence of one quantity's posterior from its prior, in nats."""
     weights = chain.weights * ratio
     knots = np.unique(np.quantile(values, _LEVELS[1:-1], weights=weights, method="inverted_cdf"))
@@ -33,22 +72,7 @@ def information(chain: Chain, values: Array, ratio: Array, prior_cdf: Cdf) -> fl
     return max(float(divergence - len(knots) / (2 * chain.bootstrap.n_eff(values))), 0.0)
 
 
-def is_unconstrained(figure: Figure, moved: Mapping[str, float]) -> bool:
-    near_zero = not figure.bound and abs(figure.value) < 0.1 + 2 * figure.error
-    return near_zero and bool(moved) and max(moved.values()) < UNMOVED
-
-
-def constraint_notes(figure: Figure, moved: Mapping[str, float]) -> list[str]:
-    """Why ln B is small, where it is."""
-    if is_unconstrained(figure, moved):
-        return [f"The data do not constrain {', '.join(moved)}, so ln B is near zero anywhere."]
-    constrained = [name for name, nats in moved.items() if nats >= UNMOVED]
-    if constrained and not figure.bound and abs(figure.value) < 1:
-        return [f"The data do constrain {', '.join(constrained)}, but the test is inconclusive."]
-    return []
-
-
-def prior_lines(chain: Chain, models: Models, prior: PriorSide) -> list[str]:
+def _prior_lines(chain: Chain, models: Models, prior: PriorSide) -> list[str]:
     """The extended model's prior as far as it matters, then where the base model's differs."""
     run = chain.prior.lines()
     if isinstance(prior, Declared):
@@ -76,7 +100,7 @@ def prior_lines(chain: Chain, models: Models, prior: PriorSide) -> list[str]:
     return [shortened(chain, line) for line in lines]
 
 
-def comparison(
+def _comparison(
     chain: Chain, models: Models, base_run: BaseRun | None, figure: Figure
 ) -> tuple[list[Figure], list[str]]:
     """The base run's evidence ratio, where it answers the same question, and notes on that run."""

@@ -14,7 +14,6 @@ import numpy as np
 from ..chains import Chain, load
 from ..chains.convergence import judge
 from ..errors import Refusal
-from ..estimators.sample import factor
 from ..priors.cuts import bisect
 from ..priors.syntax import quote
 from ..result import Result
@@ -24,7 +23,7 @@ from .base_run import read_base_run
 from .induced import Cdf, prior_side
 from .masses import measure_mass
 from .models import make_models
-from .quantities import as_number, find, labels, spelled
+from .quantities import as_number, find, spelled
 from .regions import region_figure
 from .validity import BASE_PRIOR, checked_factor, missed_by_new_prior, missed_share, reaching_beyond
 
@@ -82,6 +81,8 @@ def shelf(
     notes = judge(chain.rows, {quantity.name: x})
     profile = _Profile(chain, cdf(x), checked_factor(chain, models.numerator, BASE_PRIOR))
     end = profile.find_end() if below is None else float(cdf(np.array(as_number(below, "below"))))
+    if not end and below is not None:
+        raise Refusal(f"The prior on {short} has nothing below {below}. Give a larger --below.")
     if not end:
         raise _not_flat(short, "the posterior slopes at the very bottom of the prior")
     top = _inverse(cdf, end, x) if below is None else float(below)
@@ -103,27 +104,18 @@ def shelf(
         finding = "is too empty to measure; the bound assumes the likelihood is no higher at zero"
     error = math.hypot(missed, slack)
     figure, ln_prior = region_figure(chain, models, prior, inside, None, error, "shelf")
-    ratio, _ = factor(chain, models.denominator)
-    moved = {quantity.name: report.information(chain, x, ratio, prior.cdf(quantity))}
-    evidence, base_notes = report.comparison(chain, models, base_run, figure)
-    return Result(
-        figure=figure,
+    return report.conclude(
+        chain,
+        [quantity],
+        models,
+        prior,
+        figure,
+        remarks=[*notes, f"The shelf below {short} = {top:.4g} {finding}."],
+        base_run=base_run,
         point={quantity.name: -math.inf},
         hypothesis=f"{short} at zero amplitude",
         ln_prior=ln_prior,
-        prior=tuple(report.prior_lines(chain, models, prior)),
-        labels=labels(chain, [quantity]),
-        alternatives=tuple(evidence),
-        information=moved,
-        unconstrained=report.is_unconstrained(figure, moved),
         prior_odds=prior_odds,
-        notes=report.notes(
-            chain,
-            *notes,
-            f"The shelf below {short} = {top:.4g} {finding}.",
-            *base_notes,
-            *report.constraint_notes(figure, moved),
-        ),
         provenance=report.provenance(
             "shelf",
             chain,

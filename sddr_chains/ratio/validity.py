@@ -111,13 +111,14 @@ def _alive(what: str, edge: str) -> Refusal:
 
 
 def _tail_index(values: Array) -> float:
-    """Hill's estimate of the Pareto index of the largest values."""
+    """Hill's estimate of the Pareto index. A tail that levels off at its very end is no tail."""
     values = values[values > 0]
     count = int(min(len(values) / 5, 3 * len(values) ** 0.5))
     if not count:
         return 0.0
-    top = np.log(np.partition(values, -count - 1)[-count - 1 :])
-    return float(np.mean(top[1:] - top[0]))
+    top = np.log(np.sort(np.partition(values, -count - 1)[-count - 1 :]))
+    whole, end = (float(np.mean(x[1:] - x[0])) for x in (top, top[-max(count // 4, 2) :]))
+    return end if end < 0.6 * whole else whole
 
 
 def _mass_beyond(old: Distribution, new: Distribution) -> Sequence[float]:
@@ -158,7 +159,7 @@ def _past_edge(
     if outer >= inner:
         return float(level)
     doubt = chain.bootstrap.error(ratio * (strips[0] / outer - strips[1] / inner))
-    fall = outer / inner * np.exp(2 * doubt)
+    fall = outer / inner * (1 + doubt) ** 2
     return float(min(level, outer * fall / (1 - fall)) if fall < 1 else level)
 
 

@@ -44,6 +44,7 @@ def rng():
         ({"log(x)": 0}, "undefined at"),
         ({"x**2": 0}, "singular"),
         ({"x*y": 0}, "singular"),
+        ({"floor(x)": 0}, "singular"),
     ],
 )
 def test_bad_points(tilted, point, message):
