@@ -1,6 +1,7 @@
 """Numbers, reports and tables as text and HTML. Whatever a user wrote stays text."""
 
 import math
+import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
@@ -14,6 +15,7 @@ Cells = Sequence[Sequence[str]]
 """A table whose first row is its header."""
 
 _WIDTH = 100
+_OPTION = re.compile(r"--[a-z-]+ '[^']*'")  # kept on one line, to be copied
 _LEFT = ' style="text-align:left;vertical-align:top"'
 
 
@@ -42,13 +44,13 @@ def text_fields(report: Fields) -> str:
     indent = max(len(heading) for heading, _ in report) + 2
     return "\n".join(
         textwrap.fill(
-            line,
+            _OPTION.sub(lambda option: option[0].replace(" ", "\0"), line),
             _WIDTH,
             initial_indent=("" if number else heading).ljust(indent),
             subsequent_indent=" " * (indent + 2),
             break_long_words=False,
             break_on_hyphens=False,
-        )
+        ).replace("\0", " ")
         for heading, lines in report
         for number, line in enumerate(lines)
     )

@@ -229,7 +229,10 @@ class Result:
         return markup.html_fields(self._report())
 
     def _report(self) -> markup.Fields:
-        moved = [f"{name} by {nats:z.2f} nats" for name, nats in self.information.items()]
+        moved = [
+            f"{name.rpartition('--')[2]} by {nats:z.2f} nats"
+            for name, nats in self.information.items()
+        ]
         return [
             ("Base model", [self.hypothesis]),
             ("ln B01", [f"{self.figure} ({self._range()})"]),

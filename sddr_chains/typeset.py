@@ -6,16 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 from .chains.names import short_name
+from .labels import GREEK, usual_label
 from .result import Figure, Result
 
-_GREEK_NAMES = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
-)
 _SYMBOLS = dict(
     zip(
         "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ±×≤≥≈∞ℓ",
-        f"{_GREEK_NAMES} pm times leq geq approx infty ell".split(),
+        f"{GREEK} pm times leq geq approx infty ell".split(),
         strict=True,
     )
 )
@@ -66,6 +63,12 @@ def as_math(label: str) -> str | None:
     return f"${label}$"
 
 
+def symbol(name: str, label: str | None) -> str | None:
+    """A parameter's LaTeX: its own label, else the usual one for its name, if either can be set."""
+    choices = label, usual_label(name)
+    return next((choice for choice in choices if choice and as_math(choice)), None)
+
+
 def with_math(text: str, plain: Callable[[str], str]) -> str:
     """Text whose parts in dollars are mathematics; `plain` sets the rest."""
     parts = re.split(r"(\$[^$]+\$)", text)
@@ -88,7 +91,7 @@ def number(figure: Figure) -> str:
 
 def relabelled(text: str, labels: Mapping[str, str], plain: Callable[[str], str]) -> str:
     """A formula or a phrase with labels in place of its names; `plain` sets what is not maths."""
-    known = {short_name(name): label for name, label in labels.items() if as_math(label)}
+    known = {short_name(name): symbol(name, label) for name, label in labels.items()}
     pieces = re.split(r"`?((?<![\w.])[A-Za-z_](?:\w|--)*)`?", text)
     words = [known.get(short_name(word)) for word in pieces[1::2]]
 
@@ -111,10 +114,12 @@ def hypothesis(result: Result, plain: Callable[[str], str]) -> str:
     """The base model in the chain's own labels."""
     terms = []
     for name, value in result.point.items():
-        label = result.labels.get(name)
+        label = symbol(name, result.labels.get(name))
         labelled = label and as_math(f"{label} = {scientific(value)}")
-        terms.append(labelled or f"{plain(short_name(name))} $= {scientific(value)}$")
-    return ", ".join(terms) or relabelled(result.hypothesis, result.labels, plain)
+        terms.append(labelled or f"{plain(short_name(name))}${{}}= {scientific(value)}$")
+    return ", ".join(terms) or relabelled(
+        result.hypothesis, dict.fromkeys(result.information, "") | dict(result.labels), plain
+    )
 
 
 def _spaced(text: str, plain: Callable[[str], str]) -> str:

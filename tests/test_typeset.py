@@ -23,5 +23,11 @@ def test_names_in_formulas_and_phrases_become_labels():
     assert typeset.relabelled("width of w, 1e-3", labels, str) == "width of $w_0$, 1e-3"
 
 
+def test_well_known_names_without_a_label_get_their_usual_symbol():
+    assert typeset.symbol("cosmological_parameters--omega_k", "") == r"\Omega_k"
+    assert typeset.symbol("wa", "w_1") == "w_1"
+    assert typeset.symbol("omega_m", None) is None
+
+
 def test_escaping_keeps_spelling():
     assert typeset.escape("ΛCDM_é--5%") == r"$\Lambda$CDM\_\'{e}-{}-5\%"

@@ -21,14 +21,16 @@ SIGNED_LN_B = f"{LN_B} (positive favours the base model)"
 _FAR = 1000.0  # the outer bands reach this far, in case the user widens the axis
 
 
-def axes(ax: Axes | None, height: float | None = None) -> Axes:
+def axes(ax: Axes | None, height: float | None = None, least_width: float = 0) -> Axes:
     """The user's axes, or new ones of the style's size."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
     width, usual = mpl.rcParams["figure.figsize"]
-    return pyplot.subplots(figsize=(width, height or usual), layout="constrained")[1]
+    return pyplot.subplots(
+        figsize=(max(width, least_width), height or usual), layout="constrained"
+    )[1]
 
 
 def posed(source: Any, point: Mapping[str, float], options: Mapping[str, Any]) -> Test:
@@ -53,7 +55,8 @@ def plain(text: str) -> str:
 
 
 def label(name: str, latex: str | None) -> str:
-    return (latex and typeset.as_math(latex)) or plain(short_name(name))
+    symbol = typeset.symbol(name, latex)
+    return (symbol and typeset.as_math(symbol)) or plain(short_name(name))
 
 
 def headline(result: Result) -> str:

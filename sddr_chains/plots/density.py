@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
-from matplotlib.patches import Patch
 
 from .. import typeset
 from ..ask import ask
 from ..chains import load
-from ..estimators import Estimator, density_on, fit
+from ..estimators import Estimator, fit
 from ..options import LOAD_OPTIONS, PRIOR_OPTIONS
 from ..progress import with_progress
 from ..ratio import Test
@@ -21,10 +19,11 @@ from ..ratio.quantities import find
 from ..result import Result
 from ..types import Array
 from . import canvas
+from .contours import contours
+from .ranges import axis_label, extent, spaced, tested_values
 
 CURVE_POINTS = 70
 TAIL_POINTS = 6  # each costs an integral of the surrogate
-MASSES = (0.997, 0.95, 0.68)
 
 
 def ratio(
@@ -60,7 +59,7 @@ def ratio(
     finite = {name: find(chain, name).values(chain)[0] for name in point} if shelf else point
     test, ax = canvas.posed(chain, finite, options), canvas.axes(ax)
     if len(finite) == 2 and not log:
-        _contours(ax, test, result)
+        contours(ax, test, result)
     else:
         _profile(ax, test, result, log, fit(chain, test.question, method=method, rng=rng))
     ax.set_title(canvas.headline(result), size="medium")
@@ -111,16 +110,16 @@ def _profile(ax: Axes, test: Test, result: Result, log: bool | None, chosen: Est
 
 def _line(ax: Axes, test: Test) -> tuple[Array, Array, float]:
     """Label the horizontal axis; return places along it, their points, and the test's place."""
-    samples, weights = _samples(test), test.chain.weights
+    samples, weights = tested_values(test), test.chain.weights
     if len(test.inner) == 1:
         axis = test.question.axes[0]
-        ax.set_xlabel(_label(test, 0))
+        ax.set_xlabel(axis_label(test, 0))
         if axis.logarithmic and test.inner[0] > 0:
             ax.set_xscale("log")
-            low, high = _extent(np.log(samples[:, 0]), weights, math.log(test.inner[0]))
+            low, high = extent(np.log(samples[:, 0]), weights, math.log(test.inner[0]))
             x = np.exp(np.linspace(low, high, CURVE_POINTS)).clip(axis.low, axis.high)
         else:
-            x = _ticks(test, samples, 0, CURVE_POINTS)
+            x = spaced(test, samples, 0, CURVE_POINTS)
         return x, x[:, None], float(test.inner[0])
     mean, covariance = weights @ samples, np.cov(samples.T, aweights=weights)
     offset = test.inner - mean
@@ -201,73 +200,3 @@ def _mark_heights(ax: Axes, at: float, result: Result) -> None:
         )
     named = f"prior there: ${typeset.scientific(prior, 3)}$"
     ax.plot(at, prior, "s", label=named, color=canvas.colour(1), zorder=3, clip_on=False)
-
-
-def _contours(ax: Axes, test: Test, result: Result) -> None:
-    samples = _samples(test)
-    x, y = np.meshgrid(_ticks(test, samples, 0, 160), _ticks(test, samples, 1, 160))
-    points = np.column_stack([x.ravel(), y.ravel()])
-    posterior = replace(test.question, numerator=test.denominator)  # under any new prior
-    ln_density = density_on(test.chain, posterior, points).reshape(x.shape)
-    density = np.exp(ln_density - ln_density.max())
-    ranked = np.sort(density, axis=None)[::-1]
-    levels = ranked[np.searchsorted(np.cumsum(ranked) / ranked.sum(), MASSES)]
-    shades = [to_rgba(canvas.colour(0), alpha) for alpha in (0.15, 0.4, 0.75)]
-    ax.contourf(x, y, density, [*levels, 2], colors=shades)
-    ax.contour(x, y, density, levels, colors=canvas.colour(0), linewidths=0.8)
-    handles: list[Any] = [Patch(color=shades[1], label=canvas.plain("posterior: 68, 95, 99.7%"))]
-    fine = np.meshgrid(*(np.linspace(z.min(), z.max(), 700) for z in (x, y)))
-    drawn = density > levels[0]
-    for cut in test.question.cuts:
-        columns = dict(zip(test.question.names, fine, strict=True))
-        if (outside := 1.0 - cut.evaluate(columns)).any():
-            drawn |= ~cut.evaluate(dict(zip(test.question.names, (x, y), strict=True))).astype(bool)
-            grey = to_rgba(canvas.ink(), 0.15)
-            ax.contourf(*fine, outside, [0.5, 2], colors=[grey])
-            handles.append(
-                Patch(
-                    color=grey,
-                    lw=0,
-                    label=f"cut by {typeset.relabelled(cut.text, test.labels, canvas.plain)}",
-                )
-            )
-    named = typeset.hypothesis(result, canvas.plain)
-    handles += ax.plot(
-        *test.inner,
-        "*",
-        ms=12,
-        color=canvas.colour(1),
-        mec=canvas.ink(),
-        mew=0.5,
-        clip_on=False,
-        zorder=4,
-        label=named,
-    )
-    ax.set(xlabel=_label(test, 0), ylabel=_label(test, 1))
-    # Points of no size keep the legend off whatever is drawn.
-    ax.scatter(x[drawn][::7], y[drawn][::7], s=0)
-    ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
-    ax.legend(handles=handles, frameon=False, loc="best", fontsize="small")
-
-
-def _samples(test: Test) -> Array:
-    """The tested quantities at each row."""
-    return np.column_stack([quantity.values(test.chain) for quantity in test.quantities])
-
-
-def _ticks(test: Test, samples: Array, index: int, count: int) -> Array:
-    """Evenly spaced values of one tested quantity, over the posterior and the test point."""
-    axis = test.question.axes[index]
-    low, high = _extent(samples[:, index], test.chain.weights, test.inner[index])
-    return np.linspace(max(low, axis.low), min(high, axis.high), count)
-
-
-def _extent(values: Array, weights: Array, point: float) -> tuple[float, float]:
-    low, high = np.quantile(values, [0.001, 0.999], weights=weights, method="inverted_cdf")
-    low, high = min(low, point), max(high, point)
-    return low - 0.12 * (high - low), high + 0.12 * (high - low)
-
-
-def _label(test: Test, index: int) -> str:
-    name = test.question.names[index]
-    return canvas.label(name, test.labels.get(name))

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -23,7 +24,6 @@ def forest(results: Any, *, ax: Axes | None = None) -> Axes:
         Where to draw; by default a new figure.
     """
     grid = results if isinstance(results, Table) else table(results)
-    ax = canvas.axes(ax, height=1.1 + 0.33 * len(grid))
     tests = [_test(row, grid) for row in grid]
     kinds = {
         test: canvas.colour(number)
@@ -33,6 +33,10 @@ def forest(results: Any, *, ax: Axes | None = None) -> Axes:
         ", ".join(filter(None, [_name(row.data, grid), test if len(kinds) > 1 else ""]))
         for row, test in zip(grid, tests, strict=True)
     ]
+    scale = mpl.rcParams["font.size"] / 10
+    ax = canvas.axes(
+        ax, scale * (1.1 + 0.33 * len(grid)), scale * (5 + 0.07 * max(map(len, names)))
+    )
     figures = [row.result.figure if row.result else None for row in grid]
     canvas.list_figures(
         ax, list(zip(names, figures, strict=True)), "failed", [*map(kinds.get, tests)]

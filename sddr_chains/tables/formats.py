@@ -74,15 +74,15 @@ def latex(rows: Sequence[Row], opening: str, typeset_as: Mapping[str, str]) -> s
         words = "Continued." if start else caption(rows, opening, style)
         floats += [
             r"\begin{table*}",
-            r"\centering\small\renewcommand{\arraystretch}{1.2}",
+            r"\centering\small\renewcommand{\arraystretch}{1.2}\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{words}}}\smallskip",
-            rf"\begin{{tabular}}{{{columns}}}",
+            rf"\makebox[\linewidth]{{\begin{{tabular}}{{{columns}}}",
             r"\hline\hline",
             *header,
             r"\hline",
             *body[start : start + ROWS_PER_PAGE],
             r"\hline",
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\end{table*}",
         ]
     return "\n".join(floats)

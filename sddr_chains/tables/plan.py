@@ -20,7 +20,9 @@ from .results import Table
 LARGEST_TOML = 2**20  # bytes; some 5000 runs
 _PATHS = ("source", "base", "prior_samples")
 _KEYS = ("source", "data", "model", *TESTS, *TEST_OPTIONS, *LOAD_OPTIONS, *RATIO_OPTIONS)
-_ENDINGS = re.compile(r"(\.(txt|dat|csv|tsv|npy|npz|h5|hdf5|nc|json))?(\.gz|\.xz)?$")
+_ENDINGS = re.compile(
+    r"(\.(updated\.yaml|paramnames|txt|dat|csv|tsv|npy|npz|h5|hdf5|nc|json))?(\.gz|\.xz)?$"
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Plan:
         if isinstance(saved, Table):
             self.rows += saved.rows
             self.caption, self.latex = self.caption or saved.caption, {**saved.latex, **self.latex}
+        elif isinstance(saved, Row):
+            self.rows.append(saved)
         elif isinstance(saved, Result):
             self.rows.append(Row(data, model, saved))
         else:
@@ -144,7 +148,7 @@ def _is_path(source: Any) -> bool:
 
 def _is_collection(runs: Any) -> bool:
     """Lists and generators of runs, as opposed to one sampler's object."""
-    return isinstance(runs, Iterable) and not hasattr(runs, "shape")
+    return isinstance(runs, Iterable) and not (hasattr(runs, "shape") or isinstance(runs, Table))
 
 
 def _origin(row: Job | Row) -> str:

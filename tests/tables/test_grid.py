@@ -143,3 +143,4 @@ def test_saved_results_and_tables_join_a_new_table(serial, tmp_path):
     joined = sddr.table([tmp_path / "table.json", tmp_path / "one.json"])
     assert joined.rows[:3] == serial.rows
     assert joined.rows[3].result == result()
+    assert sddr.table(joined) == sddr.table(joined.rows) == joined
