@@ -17,7 +17,7 @@ from .models import require_known
 from .posing import Test
 from .quantities import brief
 
-_WIDTHS = 17
+_WIDTHS = 15
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..chains import load
-from ..priors import Factor
-from ..result import Figure, Result
+from ..result import Result
 from . import report
-from .induced import Declared, prior_side
+from .induced import Declared
 from .posing import Test, pose
-from .quantities import read_point, shortened
+from .quantities import read_point
 from .shelves import shelf
-from .support import theory_cuts
+from .theory import counted_as_prior
 
 
 def savage_dickey(
@@ -83,7 +82,14 @@ def savage_dickey(
     test = pose(chain, point, **options)
     estimate = test.estimate(method, rng)
     figure = test.as_figure(estimate)
-    with_cut, cut_notes = _with_theory_cuts(test, figure)
+    with_cut, cut_notes = counted_as_prior(
+        chain,
+        test.quantities,
+        test.models,
+        test.prior,
+        figure,
+        lambda prior: prior.ln_divisor(test.question, test.inner).value,
+    )
     values = dict(zip(test.question.names, test.point, strict=True))
     return report.conclude(
         chain,
@@ -108,34 +114,6 @@ def savage_dickey(
             **options,
         ),
     )
-
-
-def _with_theory_cuts(test: Test, figure: Figure) -> tuple[list[Figure], list[str]]:
-    """The answer with the theory code's cuts counted as prior, where that changes it."""
-    chain, prior = test.chain, test.prior
-    if not isinstance(prior, Declared) or prior.solved:
-        return [], []
-    known = set(chain.prior.marginals)
-    cuts = tuple(
-        Factor.cut("theory", cut.text)
-        for cut in theory_cuts(chain)
-        if set(cut.names) <= known and not set(cut.names).isdisjoint(prior.extended.marginals)
-    )
-    if not cuts:
-        return [], []
-    counted = prior_side(chain, test.quantities, test.models.with_factors(cuts), None)
-    change = test.divisor.value - counted.ln_divisor(test.question, test.inner).value
-    if not 1e-3 < abs(change) < math.inf:
-        return [], []
-    texts = [shortened(chain, str(cut)) for cut in cuts]
-    other = Figure(
-        f"with {' and '.join(texts)} as prior", figure.value + change, figure.error, figure.bound
-    )
-    options = " ".join(f"--cut '{text}'" for text in texts)
-    return [other], [
-        f"The theory code keeps only {' and '.join(texts)}, which the files do not declare as a "
-        f"prior. The answer uses the declared prior; counting the cut gives {other} ({options})."
-    ]
 
 
 def _implied_base(test: Test) -> Iterator[str]:

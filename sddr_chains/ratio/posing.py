@@ -18,7 +18,8 @@ from .induced import Declared, PriorSide, prior_side
 from .integrals import Measured
 from .models import Models, make_models
 from .quantities import Quantity, hypothesis, labels, read_point
-from .support import make_question, theory_cuts
+from .support import make_question
+from .theory import theory_cuts
 from .validity import (
     BASE_PRIOR,
     NEW_PRIOR,

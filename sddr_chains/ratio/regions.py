@@ -19,6 +19,7 @@ from .integrals import Measured
 from .masses import measure_mass
 from .models import Models, make_models
 from .quantities import Quantity, find, spelled
+from .theory import counted_as_prior
 from .validity import missed_by_new_prior
 
 
@@ -79,6 +80,12 @@ def region(
         ),
     )
     figure, ln_prior = region_figure(chain, models, prior, inside, outside, missed, "region")
+
+    def ln_odds(side: PriorSide) -> float:
+        masses = [side.ln_mass(condition, base=False).value for condition in conditions]
+        return masses[0] - sum(masses[1:])
+
+    with_cut, cut_notes = counted_as_prior(chain, conditions, models, prior, figure, ln_odds)
     other = "the whole prior" if outside is None else spelled(chain, outside)
     share = chain.weights @ (ratio * inside.values(chain))
     finding = f"The alternative is {other}. The hypothesis holds {share:.3g} of the posterior."
@@ -88,7 +95,8 @@ def region(
         models,
         prior,
         figure,
-        remarks=[*notes, finding],
+        remarks=[*notes, finding, *cut_notes],
+        alternatives=with_cut,
         point={},
         hypothesis=spelled(chain, inside),
         ln_prior=ln_prior,

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..chains import Chain
-from ..chains.prior_check import formulas, refuse_excluded
+from ..chains.prior_check import refuse_excluded
 from ..errors import Refusal
 from ..estimators import Axis, Question, Reweighting
 from ..estimators.sample import factor
@@ -17,14 +17,9 @@ from ..priors.distributions import LogUniform
 from ..types import Array
 from .induced import PriorSide
 from .quantities import Quantity
+from .theory import theory_cuts
 
 _GAP = 0.05  # posterior standard deviations between a true edge and the last draw that finds it
-
-
-def theory_cuts(chain: Chain) -> list[Expression]:
-    """The theory code's conditions in terms of the sampled parameters."""
-    cuts = [cut.renamed(formulas(chain.rows)) for cut in chain.run.theory_cuts]
-    return [cut for cut in cuts if cut.names]
 
 
 def make_question(

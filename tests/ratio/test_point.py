@@ -101,6 +101,8 @@ def test_theory_cut_is_an_edge_but_not_a_prior():
     stated = sddr.savage_dickey(chain, point, cuts="x + y < 1")
     assert_near(stated, counted)
     assert not any("theory" in note for note in stated.notes)
+    (other,) = sddr.region(chain, "x > 0").alternatives
+    assert other.value == pytest.approx(sddr.region(chain, "x > 0", cuts="x + y < 1").ln_b01)
     with pytest.raises(Refusal, match="theory code rejects"):
         sddr.savage_dickey(chain, {"x": 1, "y": 1})
 
