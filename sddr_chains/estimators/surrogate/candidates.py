@@ -68,7 +68,7 @@ class Candidates:
                 child = parents[members[i]]
                 for _ in range(1 + squared):
                     child = tuple(sorted((*child, own.start + j)))
-                    if 2 < len(child) <= HIGHEST_DEGREE and child not in have:
+                    if len(child) <= HIGHEST_DEGREE and child not in have:
                         chosen[child] = 1.0
                 if len(chosen) >= goal:
                     break

@@ -8,9 +8,9 @@ import numpy as np
 from ...chains import Chain
 from ...types import Array
 from ..base import Estimate, Question, Reweighting
-from .integration import Integral, evenly
+from .integration import Integral
 from .posterior import Posterior
-from .space import Space, Untrusted
+from .space import Space, Untrusted, evenly
 
 FARTHEST = 2.5  # standard deviations from the test point to the nearest sample
 LARGEST_ERROR = 0.6
@@ -102,7 +102,7 @@ def _fit_error(section: Integral, whole: Integral) -> float:
     first, second, *rough = section.departures @ section.weights - whole.departures @ whole.weights
     apart = [i.weights @ (i.departures[0] - i.departures[1]) ** 2 for i in (section, whole)]
     moved = math.hypot(rough[0] - first, rough[1] - second)
-    return math.hypot((first - second) / 2, moved / 2, (apart[0] - apart[1]) / 4)
+    return math.hypot(first / 2**0.5, second / 2**0.5, moved / 2, (apart[0] - apart[1]) / 4)
 
 
 def _residual_correction(posterior: Posterior, influence: Array | None) -> tuple[float, float]:

@@ -51,11 +51,6 @@ class Integral:
         return replace(self, ln_weights=self.ln_weights + ln_factor)
 
 
-def evenly(weights: Array, count: int) -> Array:
-    """Indices that stand for the weighted points with equal weights."""
-    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
-
-
 def integrate(
     integrand: Integrand, mixture: Mixture, unbounding: Unbounding, rng: np.random.Generator
 ) -> Integral:

@@ -4,9 +4,10 @@ import numpy as np
 
 from ...types import Array
 from .candidates import Points, quadratic
-from .regression import grow
+from .regression import NOISE_DRAWS, grow
 from .space import Space, Untrusted
-from .terms import evaluate, variables
+from .terms import evaluate
+from .straightening import Straightening
 
 LARGEST_SCATTER = 0.5  # one dropped column leaves 0.7
 _BLOCK_STEPS = 32
@@ -17,7 +18,7 @@ class Model:
     """ln posterior at any point, with the variants that show how uncertain it is."""
 
     def __init__(self, space: Space) -> None:
-        self.space = space
+        self.space, self.variables = space, Straightening(space)
         self.offset = float(space.weights @ space.target)
         self._ceiling = float(space.level.max()) + 3
         radius = np.abs(space.u).max(axis=1)
@@ -32,21 +33,22 @@ class Model:
                     f"about {2 * len(rows)} distinct rows are too few to fit it in "
                     f"{space.dimension} parameters"
                 )
-            v = variables(space.u[rows], space.principal)
+            v = self.variables(space.u[rows])
             points.append(Points(v, space.target[rows] - self.offset, root_weights[rows]))
         bounds = np.array([space.low, space.high])
-        fits = [grow(points[k], points[1 - k], bounds, k) for k in (0, 1)]
+        fits = [grow(points[k], points[1 - k], bounds, k, self.variables.linear) for k in (0, 1)]
 
         self.terms = list(dict.fromkeys(term for fit in fits for term in fit.terms))
         place = {term: i for i, term in enumerate(self.terms)}
-        self.coefficients = np.zeros((4, len(place)))
+        self.coefficients = np.zeros((4 + 2 * NOISE_DRAWS, len(place)))
         for k, fit in enumerate(fits):
             columns = [place[term] for term in fit.terms]
-            self.coefficients[np.ix_([k, k + 2], columns)] = fit.best, fit.rough
+            self.coefficients[k::2, columns] = np.vstack([fit.best, fit.rough, fit.noise])
 
         # Each row's residual, from the fit that did not see it.
-        predicted = self.variants(space.u)[1 - half, np.arange(len(half))]
-        self.residual = np.clip(space.target - predicted, -3, 3)
+        variants = self.variants(space.u)
+        unseen = np.minimum(variants[1 - half, np.arange(len(half))], _centre(variants) + 0.25)
+        self.residual = np.clip(space.target - unseen, -3, 3)
         self.scatter = float(space.weights @ self.residual**2) ** 0.5
         if not self.scatter <= LARGEST_SCATTER:
             raise Untrusted(
@@ -55,27 +57,35 @@ class Model:
             )
 
     def variants(self, u: Array) -> Array:
-        """The log-likelihood at (n, d) points by both best fits, then by both rough ones."""
-        values = np.empty((4, len(u)))
+        """The log-likelihood at (n, d) points by both best fits, both rough ones, then their noise."""
+        values = np.empty((len(self.coefficients), len(u)))
         for i in range(0, len(u), _CHUNK):
-            v = variables(u[i : i + _CHUNK], self.space.principal)
+            v = self.variables(u[i : i + _CHUNK])
             values[:, i : i + _CHUNK] = self.coefficients @ evaluate(self.terms, v)
-        return values + self.offset
+        values[:4] += self.offset
+        return values
 
     def __call__(self, u: Array) -> tuple[Array, Array]:
         """ln posterior at (n, d) points, and each variant's departure from it.
 
-        Polynomials run away where no row holds them down. There the lower fit is taken, and
-        a point far above every row counts for nothing.
+        Polynomials run away where no row holds them down. There the value is lowered, and a
+        point far above every row counts for nothing.
         """
         value = self.space.ln_prior(u)
         inside = np.isfinite(value)
         variants = self.variants(u[inside])
-        centre = np.minimum(variants[:2].mean(axis=0), variants[:2].min(axis=0) + 0.25)
+        centre = _centre(variants)
         value[inside] += centre
         departures = np.zeros((4, len(u)))
-        departures[:, inside] = np.clip(variants - centre, -5, 5)
+        departures[:, inside] = np.clip(variants[:4] - centre, -5, 5)
         return np.where(value < self._ceiling, value, -np.inf), departures
+
+
+def _centre(variants: Array) -> Array:
+    """The mean of the two best fits, lowered where they part or their noise is large."""
+    doubt = np.sqrt(np.mean(variants[4:] ** 2, axis=0))
+    centre = np.minimum(variants[:2].mean(axis=0), variants[:2].min(axis=0) + 0.25)
+    return centre - 5 * np.maximum(doubt - 0.5, 0)
 
 
 def _halves(space: Space, radius: Array) -> Array:
@@ -87,12 +97,13 @@ def _halves(space: Space, radius: Array) -> Array:
 
 def _root_weights(space: Space, radius: Array) -> Array:
     """Rows far out count for more; rows far below the bulk, as nested runs have, for less."""
+    markov = space.rows.run.kind in ('series', 'ensemble')
     edge, middle = np.quantile(
-        space.level, [0.01, 0.5], weights=space.weights, method="inverted_cdf"
+        space.level, [0.01 if markov else 0.1, 0.5], weights=space.weights, method="inverted_cdf"
     )
     depth = np.maximum(edge - space.level, 0)
     usable = np.isfinite(space.level) & (depth < 15 + 0.5 * (middle - edge))
-    return np.where(usable, np.exp(-depth / 6) * np.clip(radius - 1, 1, 3), 0.0)
+    return np.where(usable, np.exp(-depth / (6 if markov else 1.7)) * np.clip(radius - 1, 1, 3), 0.0)
 
 
 def _spread(space: Space, eligible: Array, most: int) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from ...chains import Chain
 from ...types import Array
 from .edges import abrupt_ends, hidden_edge, ln_inside
-from .integration import Integral, evenly, integrate
+from .integration import Integral, integrate
 from .model import Model
 from .proposal import Mixture, Unbounding
 from .space import Space, Untrusted
@@ -25,18 +25,18 @@ class Posterior:
         self.space = space = Space(chain)
         self.model, self.seed = Model(space), seed
         self.edges = abrupt_ends(space)
-        self.low, self.high = space.low.copy(), space.high.copy()
+        low, high = space.low.copy(), space.high.copy()
         for edge in self.edges:
             j = int(np.abs(edge.normal).argmax())
-            (self.high if edge.normal[j] > 0 else self.low)[j] = edge.limit / edge.normal[j]
-        self.unbounding = Unbounding(self.low, self.high)
-        components = int(np.clip(60 // space.dimension, 2, 6))
-        self.mixture = Mixture.fit(self.unbounding.forward(_typical(space)), components)
+            (high if edge.normal[j] > 0 else low)[j] = edge.limit / edge.normal[j]
+        self.unbounding = Unbounding.choose(low, high, space.covariance, self.model.variables.zero)
+        components = int(np.clip(72 // space.dimension, 2, 8))
+        self.mixture = Mixture.fit(self.unbounding.forward(space.typical), components)
         self.whole = integrate(self, self.mixture, self.unbounding, np.random.default_rng(seed))
         self._find_hidden_edges()
         self._audit()
         # The share of the posterior that may lie where no row has been.
-        self.unseen = max(1.5 / space.rows.bootstrap.n_eff(space.level), 0.001)
+        self.unseen = max(4 / space.n_eff, 0.001)
 
     def __call__(self, u: Array) -> tuple[Array, Array]:
         value, departures = self.model(u)
@@ -59,7 +59,7 @@ class Posterior:
             value, departures = integrand(np.zeros((1, 0)))
             return Integral(point[None], value, value, departures, 1)
         start = self.mixture.given(fixed, self.unbounding.forward(point[None])[0, fixed])
-        unbounding = Unbounding(self.low[~fixed], self.high[~fixed])
+        unbounding = self.unbounding.only(~fixed)
         found = integrate(integrand, start, unbounding, np.random.default_rng([self.seed, 1]))
         return replace(found, u=complete(found.u))
 
@@ -96,9 +96,3 @@ class Posterior:
                     f"it describes a posterior that differs from the samples' by {pull:.0f}σ, "
                     "as it does when it is stale or tempered, or the run has not converged"
                 )
-
-
-def _typical(space: Space, count: int = 3000) -> Array:
-    """Rows picked evenly by weight, in an order that the files' order does not affect."""
-    order = np.argsort(np.linalg.norm(space.u, axis=1))
-    return space.u[order[evenly(space.weights[order], count)]]

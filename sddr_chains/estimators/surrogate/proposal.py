@@ -8,30 +8,52 @@ from scipy.special import ndtr, ndtri
 from ...types import Array
 
 _PRESSED = 2.5  # a bound nearer than this many standard deviations shapes the posterior
+_THIN = 0.3  # a parameter's spread when the others are held, below which it is on a degeneracy
 _WIDTH = 1.6
 
 
+@dataclass(frozen=True)
 class Unbounding:
-    """Stretches each coordinate that presses on a bound, so that a flat posterior is near normal."""
+    """Coordinates in which a mixture fits better.
 
-    def __init__(self, low: Array, high: Array) -> None:
-        self.low, self.high = low, high
-        self.pressed = (low > -_PRESSED) | (high < _PRESSED)
-        self.first = ndtr(low[self.pressed] / _WIDTH)
-        self.span = ndtr(high[self.pressed] / _WIDTH) - self.first
+    A parameter that presses on a bound is stretched, so that a flat posterior is near normal.
+    One on a thin degeneracy is not, since that would bend it; it may be taken in logarithm.
+    """
+
+    low: Array
+    high: Array
+    pressed: Array
+    zero: Array  # where a logged parameter vanishes; −inf for the others
+
+    @classmethod
+    def choose(cls, low: Array, high: Array, covariance: Array, zero: Array) -> "Unbounding":
+        loose = np.diag(np.linalg.inv(covariance)) < _THIN**-2
+        pressed = loose & ((low > -_PRESSED) | (high < _PRESSED))
+        return cls(low, high, pressed, np.where(pressed, -np.inf, zero))
+
+    def only(self, kept: Array) -> "Unbounding":
+        return Unbounding(self.low[kept], self.high[kept], self.pressed[kept], self.zero[kept])
+
+    def _window(self) -> tuple[Array, Array]:
+        first = ndtr(self.low[self.pressed] / _WIDTH)
+        return first, ndtr(self.high[self.pressed] / _WIDTH) - first
 
     def forward(self, u: Array) -> Array:
-        y = u.copy()
-        share = (ndtr(u[:, self.pressed] / _WIDTH) - self.first) / self.span
+        (first, span), logged = self._window(), np.isfinite(self.zero)
+        y, scale = u.copy(), -self.zero[logged]
+        share = (ndtr(u[:, self.pressed] / _WIDTH) - first) / span
         y[:, self.pressed] = ndtri(np.clip(share, 1e-5, 1 - 1e-14))
+        y[:, logged] = scale * np.log(np.maximum(1 + u[:, logged] / scale, 1e-3))
         return y
 
     def backward(self, y: Array) -> tuple[Array, Array]:
         """The points u, and ln |du/dy|."""
-        u, stretched = y.copy(), y[:, self.pressed]
-        z = ndtri(np.clip(self.first + self.span * ndtr(stretched), 1e-300, 1 - 1e-16))
-        u[:, self.pressed] = _WIDTH * z
-        return u, (np.log(_WIDTH * self.span) + (z**2 - stretched**2) / 2).sum(axis=1)
+        (first, span), logged = self._window(), np.isfinite(self.zero)
+        u, stretched, scale = y.copy(), y[:, self.pressed], -self.zero[logged]
+        z = ndtri(np.clip(first + span * ndtr(stretched), 1e-300, 1 - 1e-16))
+        u[:, self.pressed], u[:, logged] = _WIDTH * z, scale * np.expm1(y[:, logged] / scale)
+        ln_slopes = np.log(_WIDTH * span) + (z**2 - stretched**2) / 2
+        return u, ln_slopes.sum(axis=1) + y[:, logged] @ (1 / scale)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ import numpy as np
 
 from ...types import Array
 from .candidates import Candidates, Points, quadratic
+from .selection import forward_selection
 from .terms import Dip, Term, evaluate
 
 MOST_ADDED = 450  # terms beyond the quadratic
+NOISE_DRAWS = 6
 _MOST_ROUNDS = 12
-_SIGNIFICANT = 12  # the fall in chi-squared that earns a term its place
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,13 @@ class Fit:
     terms: list[Term]
     best: Array
     rough: Array
+    noise: Array  # random departures from the best, as large as held-out rows show it to err
 
 
 class _LeastSquares:
     """A fit that terms can be added to, kept as an orthonormal basis of those that it has."""
 
-    def __init__(self, points: Points, most: int) -> None:
+    def __init__(self, points: Points, most: int, start: Sequence[Term]) -> None:
         self.points = points
         self.terms: list[Term] = []
         self.values = np.empty((most, len(points.target)))  # each term, times the root weights
@@ -34,6 +36,7 @@ class _LeastSquares:
         self.recipe = np.zeros((most, most))  # basis = recipe @ values
         self.coefficients = np.zeros(0)
         self.residual = points.target * points.root_weights
+        self.add(start, self.weighted(start), np.zeros((len(start), 0)))
 
     def weighted(self, terms: Sequence[Term]) -> Array:
         values = evaluate(terms, self.points.v)
@@ -64,34 +67,28 @@ class _LeastSquares:
         values = self.weighted(terms)
         overlap = values @ self.basis[: len(self.terms)].T
         gram = values @ values.T
-        smallest = 1e-9 * np.diag(gram)
+        norms = np.diag(gram).copy()
         gram -= overlap @ overlap.T
-        left, pull = np.diag(gram), values @ self.residual
-        squares = before = float(self.residual @ self.residual)
-        chosen: list[int] = []
-        taken = np.zeros((most, len(terms)))  # a Cholesky factor, pivoted by gain
-        while terms and len(chosen) < most and squares > 1e-6 * before:
-            gain = pull**2 / np.where(left > smallest, left, np.inf)
-            k = int((gain / cost).argmax())
-            if gain[k] < _SIGNIFICANT * squares / len(self.residual):
-                break
-            row = (gram[k] - taken[: len(chosen), k] @ taken[: len(chosen)]) / left[k] ** 0.5
-            pull, left = pull - row * pull[k] / left[k] ** 0.5, left - row**2
-            taken[len(chosen)], squares = row, squares - gain[k]
-            chosen.append(k)
+        pull, squares = values @ self.residual, self.residual @ self.residual
+        chosen = forward_selection(
+            gram, pull, squares, size=len(self.residual), most=most, norms=norms, handicaps=cost
+        )
         if chosen:
             self.add([terms[k] for k in chosen], values[chosen], overlap[chosen])
         return bool(chosen)
 
 
-def grow(points: Points, held_out: Points, bounds: Array, seed: int) -> Fit:
+def grow(points: Points, held_out: Points, bounds: Array, seed: int, linear: bool) -> Fit:
     """Start from the full quadratic, and add in rounds the terms that help most."""
     d = len(points.v) // 2
-    start = quadratic(d)
+    start, seeds = quadratic(d), quadratic(d, first=d)
     most = max(min(len(start) + MOST_ADDED, len(points.target) // 3), len(start))
-    fit, candidates = _LeastSquares(points, most), Candidates(points, bounds, seed)
-    fit.add(start, fit.weighted(start), np.zeros((len(start), 0)))
-    seeds = quadratic(d, first=d)[1:]  # already spanned, but the parents of principal terms
+    fit, candidates = _LeastSquares(points, most, start), Candidates(points, bounds, seed)
+    if not linear:
+        other = _LeastSquares(points, most, seeds)
+        if other.residual @ other.residual < 0.8 * (fit.residual @ fit.residual):
+            fit, seeds = other, start
+    seeds = seeds[1:]  # the parents of terms in the other set of variables
     seed_values = fit.weighted(seeds)
     unseen = np.empty((most, len(held_out.target)))
     enough = 3e-5 * max(1, d / 6) ** 2.5  # few parameters can be followed further out
@@ -109,6 +106,9 @@ def grow(points: Points, held_out: Points, bounds: Array, seed: int) -> Fit:
         parents = {i: t for i, t in enumerate(fit.terms) if t and not isinstance(t, Dip)}
         values = np.vstack([fit.values[list(parents)], seed_values])
         terms = candidates.monomials([*parents.values(), *seeds], values, fit.residual)
+        if not linear:
+            scores = np.abs(seed_values @ fit.residual)
+            terms |= {seeds[i]: 1.0 for i in np.argsort(-scores)[:100] if seeds[i] not in fit.terms}
         count = min(most - size, max(20 * 2**round_, 4 * d))
         if not fit.add_best(terms | candidates.dips(fit.residual), count):
             break
@@ -117,4 +117,8 @@ def grow(points: Points, held_out: Points, bounds: Array, seed: int) -> Fit:
     # The last round's step, scaled by the misfit that it left, is about the size of the next.
     share = min(1.0, 2 * losses[k] / max(losses[max(k - 1, 0)], 1e-300))
     step = np.pad(earlier, (0, len(best) - len(earlier))) - best
-    return Fit(fit.terms[: len(best)], best, best + share * step)
+    size = len(best)
+    noise = np.random.default_rng(seed).normal(size=(NOISE_DRAWS, size)) @ fit.recipe[:size, :size]
+    expected = held_out.root_weights**-2 + np.mean((noise @ unseen[:size]) ** 2, axis=0)
+    noise *= np.sqrt(np.mean((best @ unseen[:size] - held_out.target) ** 2 / expected))
+    return Fit(fit.terms[:size], best, best + share * step, noise)

@@ -1,5 +1,7 @@
 """The sampled parameters in standard units, with all that is known of their prior."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ...chains import Chain
@@ -13,6 +15,18 @@ MOST_ROWS = 40_000  # longer Markov chains are thinned to this
 
 class Untrusted(Exception):
     """The log-posterior cannot be relied on here. The message says why."""
+
+
+def evenly(weights: Array, count: int) -> Array:
+    """Indices that stand for the weighted points with equal weights."""
+    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
+
+
+def principal_axes(covariance: Array) -> Array:
+    """The matrix that takes points to their principal components: unit variance, widest first."""
+    variances, axes = np.linalg.eigh(covariance)
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
+    return (axes / np.sqrt(variances))[:, ::-1]
 
 
 class Space:
@@ -40,11 +54,9 @@ class Space:
         self.sd = np.sqrt(self.weights @ self.standardise(x) ** 2)
         self.u, (self.low, self.high) = self.standardise(x), self.standardise(bounds)
         self.covariance = self.u.T @ (self.u * self.weights[:, None])
-        variances, axes = np.linalg.eigh(self.covariance)
-        if not variances[0] > 1e-9:
+        if not np.linalg.eigvalsh(self.covariance)[0] > 1e-9:
             raise Untrusted("some of the columns marked as sampled are sums of the others")
-        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
-        self.principal = axes / np.sqrt(variances)  # u @ principal has unit covariance
+        self.principal = principal_axes(self.covariance)
 
         # Only the likelihood is fitted; the priors that are known are put back exactly.
         factors = [f for f in chain.prior.factors if {*(f.names or ())} <= columns.keys()]
@@ -60,6 +72,7 @@ class Space:
         known = self._smooth_prior.log(columns)
         self.target = self.rows.level - (known if run.log_posterior else 0)
         self.level = self.target + known + self._ln_jacobian(self.u)  # ln posterior in u
+        self.n_eff = self.rows.bootstrap.n_eff(np.maximum(self.level, self.level.max() - 100))
 
     def _sampled(self, chain: Chain) -> dict[str, Array]:
         """The columns that the log-posterior is a function of."""
@@ -76,6 +89,12 @@ class Space:
     @property
     def dimension(self) -> int:
         return len(self.names)
+
+    @cached_property
+    def typical(self) -> Array:
+        """Rows picked evenly by weight, in an order that the files' order does not affect."""
+        order = np.argsort(np.linalg.norm(self.u, axis=1))
+        return self.u[order[evenly(self.weights[order], 3000)]]
 
     def standardise(self, x: Array) -> Array:
         x = np.array(x, float)

@@ -26,15 +26,6 @@ class Dip(NamedTuple):
 Term = Monomial | Dip
 
 
-def variables(u: Array, principal: Array) -> Array:
-    """A (2d, n) array: the parameters, then their principal components.
-
-    Terms are few in the first where the physics couples few parameters, and in the second
-    where a degeneracy curves.
-    """
-    return np.vstack([u.T, principal.T @ u.T])
-
-
 def evaluate(terms: Sequence[Term], v: Array) -> Array:
     """Each term at each point, as a (terms, n) array."""
     values = np.empty((len(terms), v.shape[1]))
