@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ..chains import Chain, load
+from ..chains import Chain
 from ..chains.prior_check import same_shape
 from ..errors import Refusal
 from ..estimators import Axis, Question, fit
 from ..estimators.sample import factor
+from ..loaders import read_run
 from ..priors import Factor, Prior
 from ..types import Array, Columns
 from .integrals import Measured, draws, ln_integral
@@ -177,10 +178,12 @@ def prior_side(
 
 
 def _prior_run(chain: Chain, quantities: Sequence[Quantity], models: Models, source: Any) -> Chain:
-    prior = load(source, names=chain.names) if isinstance(source, np.ndarray) else load(source)
-    if prior.run.tables is chain.run.tables or (
-        chain.run.files and prior.run.files == chain.run.files and len(prior) == len(chain)
-    ):
+    prior = source
+    if not isinstance(source, Chain):
+        names = chain.names if isinstance(source, np.ndarray) else None
+        prior = Chain(read_run(source, names=names, prior_draws=True))
+    first = prior.names[0]
+    if first in chain.names and len(prior) == len(chain) and (prior[first] == chain[first]).all():
         raise Refusal("The prior samples are the posterior's own. Give a run with no likelihood.")
     needed = [name for quantity in quantities for name in quantity.in_columns.names]
     needed += [name for r in (models.numerator, models.denominator) if r for name in r.names]

@@ -134,6 +134,8 @@ def test_prior_samples_are_reweighted_too(positive, rng):
     samples = independent({}, x=x, z=x * y)
     result = sddr.savage_dickey(positive, {"z": 1}, prior_samples=samples, **new)
     assert_near(result, sddr.savage_dickey(positive, {"x * y": 1}, **new).ln_b01)
+    with pytest.raises(Refusal, match="posterior's own"):
+        sddr.savage_dickey(positive, {"z": 1}, prior_samples=positive)
     with pytest.raises(Refusal, match="wider"):
         sddr.savage_dickey(positive, {"z": 1}, prior_samples=samples, new_priors={"x": (0, 9)})
 
