@@ -24,6 +24,7 @@ def read_run(
     weights: Any = None,
     log_posterior: Any = None,
     group: str | None = None,
+    prior_draws: bool = False,
 ) -> Run:
     """Recognise a run and describe it.
 
@@ -38,10 +39,15 @@ def read_run(
         ``-NAME`` or ``-0.5*NAME`` for a negated log-posterior. For arrays, the values themselves.
     group
         The HDF5 group, where a file holds several runs.
+    prior_draws
+        Read the draws from the prior instead, where PolyChord or ArviZ kept some.
     """
     if isinstance(names, str):
         names = names.split(",")
-    options = Options(None if names is None else list(names), weights, log_posterior, group)
+    names = None if names is None else list(names)
+    options = Options(names, weights, log_posterior, group, prior_draws)
+    if isinstance(source, Run):
+        return source
     if isinstance(source, str | os.PathLike):
         format, root = find_run(Path(source).expanduser(), ON_DISK)
         run = format.read(root, options)

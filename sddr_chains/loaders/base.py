@@ -24,6 +24,7 @@ class Options:
     weights: Any = None  # a column's name, or for arrays the values
     log_posterior: Any = None
     group: str | None = None
+    prior_draws: bool = False
 
 
 @dataclass(frozen=True)

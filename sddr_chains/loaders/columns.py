@@ -10,13 +10,13 @@ from ..run import Parameter, Run
 from .base import Options
 from .nested import from_contours
 from .row_order import as_ensemble, with_row_order
-from .tables import Part, usable
+from .tables import Part, spread, usable
 
 _WEIGHT = r"weights?|mult|multiplicity"
 _LOG_WEIGHT = r"(log|ln)_?(weights?|wt)|log_w"
 _LOG_POSTERIOR = r"(log|ln)_?(post|posterior|prob|probability)"
 _LOG_LIKELIHOOD = r"(log|ln)_?likelihood|lnlike|log_like"
-_COUNTER = r"|unnamed: \d+|index|step|draw|iteration|chain|walker|nlive"
+_COUNTER = r"index|step|draw|iteration|chain|walker|nlive"
 _STATISTIC = r"chi2.*|(minus|-)?(log|ln)_?(prior|like).*|logl|lnl|.+__"  # signs unsure: unused
 
 
@@ -51,7 +51,7 @@ def _without(run: Run, *taken: Parameter | None) -> Run:
 
 
 def _find(run: Run, pattern: str) -> list[Parameter]:
-    return [p for p in run.parameters if re.fullmatch(pattern, p.name, re.IGNORECASE)]
+    return [p for p in run.parameters if re.fullmatch(pattern, p.name.lower().replace(" ", "_"))]
 
 
 def _one(run: Run, pattern: str, option: str) -> Parameter | None:
@@ -79,7 +79,10 @@ def interpret(run: Run, options: Options) -> Run:
     unused = _find(run, f"{_STATISTIC}|{_WEIGHT}|{_LOG_WEIGHT}|(minus)?{_LOG_POSTERIOR}")
     parameters = (replace(p, derived=p.derived or p in unused) for p in run.parameters)
     run = _split(replace(run, parameters=tuple(parameters)))
-    return with_row_order(_without(run, *_find(run, _COUNTER)))
+    counters = (
+        p for p in _find(run, _COUNTER) if not np.any(spread(run.tables[0], [p.column]) % 1)
+    )
+    return with_row_order(_without(run, *counters))
 
 
 def _with_likelihood(run: Run) -> Run:
@@ -101,7 +104,7 @@ def _with_likelihood(run: Run) -> Run:
     expected = nested.tables[0].read([width])[:, 0]
     expected = np.exp(expected - np.logaddexp.reduce(expected))
     if abs(weights / weights.sum() - expected).sum() < 0.1:
-        return nested
+        return replace(nested, weight=run.weight, log_weight=None)
     return replace(run, kind="independent", parameters=parameters)  # resampled, cut or reweighted
 
 

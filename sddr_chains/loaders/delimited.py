@@ -11,7 +11,7 @@ from .fields import is_row, to_number
 from .files import decode, first_bytes, opened
 from .text import TextTable
 
-_MISSING = {"", "NA", "N/A", "#N/A", "NULL", "null", "None", "--", "-"}
+_MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "--", "-"}
 
 
 def read_table(path: Path) -> tuple[TextTable, list[list[str]]]:
@@ -73,8 +73,12 @@ def _spaced(line: str, delimiter: str) -> str:
     return " ".join(fields) if any(cells) else ""
 
 
-def numeric_columns(table: TextTable) -> list[int]:
-    """Those with a number, other than NaN, somewhere among the first rows."""
+def columns_with_digits(table: TextTable) -> dict[int, bool]:
+    """The columns that are not words or blanks at first, and whether they parse as numbers."""
     columns = zip(*table.first_rows(100), strict=True)
-    numbers = ([to_number(cell) for cell in column] for column in columns)
-    return [i for i, column in enumerate(numbers) if any(x is not None and x == x for x in column)]
+    cells = ([cell for cell in column if re.match(r"\W*(\d|inf$)", cell)] for column in columns)
+    return {
+        index: any(to_number(cell) is not None for cell in column)
+        for index, column in enumerate(cells)
+        if column
+    }

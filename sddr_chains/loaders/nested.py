@@ -64,9 +64,10 @@ def read_dead_points(dead_file: Path, live_file: Path | None, *, births: bool, a
         contours = np.vstack([contours, remaining[new]])
     death = contours[:, 0]
     if np.isnan(contours).any():
-        where = Joined(tuple(tables), 0, contours).locate(np.isnan(contours).any(axis=1).argmax())
+        row = int(np.isnan(contours).any(axis=1).argmax())
+        where = Joined(tuple(tables), 0, contours).locate(row)
         raise Refusal(f"The likelihood at {where} is not a number. Repair or delete that line.")
-    if not (_has_final_points(death, contours[:, 1]) if births else live):
+    if not (live or (births and _has_final_points(death, contours[:, 1]))):
         raise Refusal(
             f"{dead_file} lacks the run's last live points. Put the phys_live file that was "
             "written with it in the same folder, or let the run finish."
@@ -83,9 +84,9 @@ def read_dead_points(dead_file: Path, live_file: Path | None, *, births: bool, a
 
 def _has_final_points(death: Array, birth: Array) -> bool:
     """A whole run ends with all its live points dying after the last birth."""
-    late = np.quantile(death, 0.75, method="lower")
-    alive = np.count_nonzero((birth < late) & (death >= late))
-    return bool(np.count_nonzero(death > birth.max()) >= alive / 4)
+    middle = np.median(death)
+    alive = np.count_nonzero((birth < middle) & (death >= middle))
+    return bool(np.count_nonzero(death > birth.max()) >= alive / 2)
 
 
 def read_weighted(path: Path, *, normalised: bool) -> Run:
@@ -152,7 +153,9 @@ def distinct_rows(values: Array) -> tuple[Array, Array]:
 
 def read_evidence(path: Path | None, label: str) -> tuple[float, float] | None:
     """The first ``LABEL value +/- error`` in a summary file."""
-    found = re.search(rf"{label}\s*(\S+)(?:\s*\+/-\s*(\S+))?", read_text(path)) if path else None
+    found = (
+        re.search(rf"{label}\s*([-+.\d]\S*)(?:\s*\+/-\s*(\S+))?", read_text(path)) if path else None
+    )
     return evidence(found[1], found[2]) if found else None
 
 

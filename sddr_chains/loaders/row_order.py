@@ -59,7 +59,9 @@ def _with_contours(run: Run, logs: Sum) -> Run:
     with np.errstate(invalid="ignore"):
         steps = np.diff([_total(run.tables[0], logs, rows), _log_weights(run, rows)])
     steps = steps[:, np.all(abs(steps) < 100, axis=0)]
-    slope = np.polyfit(*steps, 1)[0] if steps.shape[1] > 10 and np.ptp(steps[0]) else np.nan
+    slope = (
+        np.polyfit(steps[0], steps[1], 1)[0] if steps.shape[1] > 10 and np.ptp(steps[0]) else np.nan
+    )
     factor = next((factor for factor in (1.0, 0.5) if abs(slope / factor - 1) < 0.2), None)
     note = "The rows are in order of likelihood, so they are read as nested samples."
     run = replace(run, kind="nested", notes=(*run.notes, note))

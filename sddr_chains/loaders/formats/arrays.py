@@ -136,7 +136,7 @@ def _numbers(values: Any, what: str) -> Array:
 
 def _per_row(values: Any, what: str, chains: list[Array], several: bool) -> list[Array]:
     """One flat array per chain."""
-    split = several and np.iterable(values) and len(values) == len(chains)
+    split = several and isinstance(values, list | tuple | np.ndarray) and len(values) == len(chains)
     parts = [_numbers(part, what) for part in (values if split else [values])]
     shapes = [chain.shape[:-1] for chain in chains]
     sizes = [int(np.prod(shape)) for shape in shapes]

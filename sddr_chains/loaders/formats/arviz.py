@@ -12,7 +12,7 @@ from ...run import Run
 from ...types import Array
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root, listed
-from ..hdf5 import choose_group, holding, open_hdf5, text_of
+from ..hdf5 import choose_group, groups_with, holding, open_hdf5, text_of
 from .arrays import run_from_arrays
 
 _ROWS = ("chain", "draw")
@@ -45,7 +45,7 @@ def _describe(
     lp = stats["lp"].columns("lp").get("lp") if "lp" in stats else None
     if lp is not None and lp.shape != next(iter(columns.values())).shape:
         lp = None  # the posterior was sliced without its statistics
-    notes = ()
+    notes: tuple[str, ...] = ()
     if lp is not None and (_HAMILTONIAN & set(stats) or any(n in library for n in _TRANSFORMING)):
         columns["lp*"], lp = lp, None
         notes = (
@@ -61,15 +61,18 @@ def _describe(
     return replace(run, format="ArviZ", source=source, notes=run.notes + notes)
 
 
+def _role(options: Options, has_prior: bool) -> str:
+    return options.group or ("prior" if options.prior_draws and has_prior else "posterior")
+
+
 def _read_file(root: Root, options: Options) -> Run:
     path = root.listing[root.prefix]
     with open_hdf5(path) as file:
-        if "posterior" in file and options.group is None:
-            group = file["posterior"]
-        else:
-            group = choose_group(file, path, options.group, *_ROWS)
-        if group.name.rpartition("/")[2].startswith(("prior", "warmup")) and not options.group:
-            raise Refusal(f"{path} has no posterior group, only {group.name}.")
+        role = _role(options, "prior" in file)
+        if options.group is None and role not in file and "/" not in groups_with(file, *_ROWS):
+            raise Refusal(f"{path} has no posterior group. Name another with --group.")
+        name = options.group or (role if role in file else "/")
+        group = choose_group(file, path, name, *_ROWS)
         stats = group.parent.get("sample_stats", {}) if group.name.endswith("posterior") else {}
         library = text_of(group.attrs.get("inference_library", "")).lower()
         run = _describe(_from_netcdf(group), _from_netcdf(stats), library, str(path))
@@ -94,10 +97,11 @@ def _from_netcdf(group: Any) -> dict[str, _Variable]:
 
 def _read_object(source: Any, options: Options) -> Run:
     is_tree = not is_instance(source, "xarray", "Dataset") and not getattr(source, "has_data", 0)
-    posterior = getattr(source, options.group or "posterior", None) if is_tree else source
+    role = _role(options, hasattr(source, "prior"))
+    posterior = getattr(source, role, None) if is_tree else source
     if posterior is None:
-        raise Refusal(f"This ArviZ data has no {options.group or 'posterior'} group.")
-    stats = getattr(source, "sample_stats", None) if not options.group else None
+        raise Refusal(f"This ArviZ data has no {role} group.")
+    stats = getattr(source, "sample_stats", None) if role == "posterior" else None
     library = str(posterior.attrs.get("inference_library", "")).lower()
     return _describe(_from_xarray(posterior), _from_xarray(stats), library, "ArviZ data")
 

@@ -14,6 +14,7 @@ from ...priors import Distribution, Expression, Factor, Prior, from_scipy, norma
 from ...run import ArrayTable, Parameter, Run, Table
 from .. import theory
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
+from ..fields import to_number
 from ..files import Root, decode, first_bytes, listed
 from ..naming import label, with_prior
 from ..safe_yaml import read_yaml
@@ -73,7 +74,7 @@ def _read(root: Root, options: Options) -> Run:
 
 
 def _column_names(tables: Sequence[TextTable]) -> list[str]:
-    found = []
+    found: list[list[str]] = []
     for table in tables:
         lines = (line.replace("#", " ").split() for line in table.header)
         names = next((words for words in lines if words[:1] == ["weight"]), [])
@@ -97,11 +98,8 @@ def describe(
     sampler = next(iter(_block(info, "sampler")), "").lower()
     if sampler in _NOT_SAMPLERS:
         raise Refusal(f"{source} is the output of Cobaya's {sampler}, not posterior samples.")
-    fixed = {
-        name: float(entry["value"])
-        for name, entry in entries.items()
-        if isinstance(entry.get("value"), int | float)
-    }
+    values = {name: to_number(str(entry.get("value"))) for name, entry in entries.items()}
+    fixed = {name: value for name, value in values.items() if value is not None}
     formulas = _formulas(entries, fixed)
     prior = _prior(entries, _block(info, "prior"), fixed | formulas, source)
     parameters = tuple(

@@ -58,16 +58,15 @@ def with_inputs(run: Run, path: Path) -> tuple[Run, float]:
                         marginals[name] = normal(mean, abs(sd)).truncated(low, high)
                     case _:
                         marginals[name] = uniform(low, high)
-    columns = {parameter.name: parameter.column for parameter in run.parameters}
     factors = tuple(factor.renamed(fixed) for factor in _factors(inputs))
     factors = tuple(factor for factor in factors if factor.names)
-    has_penalty = "chi2_prior" in columns and not factors
+    on_derived = any(factor.name in _PRIORS_ON_DERIVED for factor in factors)
     run = replace(
         run,
         format="CosmoMC",
         parameters=tuple(_derived(p, inputs) if marginals else p for p in run.parameters),
-        log_prior={columns["chi2_prior"]: -0.5} if has_penalty else None,
-        log_prior_normalised=False,
+        log_prior=None if on_derived else run.log_prior,
+        dropped=(),
         fixed=fixed,
     )
     run = with_prior(run, Prior(marginals, factors))

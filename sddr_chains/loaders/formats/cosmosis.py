@@ -181,8 +181,8 @@ def _last_dump(table: TextTable, run: Run, sampler: str) -> Table:
         if (count := metadata([comment]).get("nsample", "")).isdecimal() and rows
     ]
     if ends:
-        end, count = ends[-1]
-        rows = np.arange(max(end - count, 0), end)
+        end, length = ends[-1]
+        rows = np.arange(max(end - length, 0), end)
         return table if len(rows) == len(table) else Part(table, rows)
     if sampler == "pmc":
         raise Refusal(f"{table.path} lacks its '#nsample=' line. Let the pmc run finish.")

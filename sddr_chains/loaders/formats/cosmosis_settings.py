@@ -1,7 +1,7 @@
 """The settings and priors that CosmoSIS writes above its samples."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -76,7 +76,7 @@ class Settings:
         return conditions
 
 
-_SHAPES = {
+_SHAPES: dict[str, Callable[..., Distribution]] = {
     "non": uniform,
     "uni": uniform,
     "gau": normal,

@@ -35,8 +35,8 @@ def _claims(root: Root) -> list[Path]:
 
 def _has_layout(path: Path) -> bool:
     """Whether a file has no header, and begins with multiplicities or with dead points."""
-    lines = decode(first_bytes(path)).splitlines()[:-1]
-    rows = np.array([[*map(to_number, line.split()), None, None][:3] for line in lines], float)
+    lines = [line.split() for line in decode(first_bytes(path)).splitlines()[:-1] if line.strip()]
+    rows = np.array([[to_number(cell) for cell in [*line, "", ""][:3]] for line in lines], float)
     if len(rows) < 5 or np.isnan(rows).any():
         return False
     weights, logs, _ = rows.T
@@ -92,7 +92,10 @@ def _read_ranges(path: Path) -> Ranges:
 
 
 def _with_ranges(run: Run, ranges: Ranges) -> Run:
-    """Ranges give support, not shape, so they make no prior."""
+    """Ranges give support, not shape, so they make no prior.
+
+    A parameter boxed in on both sides was sampled, except for CosmoMC's H0.
+    """
 
     def bounded(parameter: Parameter) -> Parameter:
         low, high, periodic = ranges.get(parameter.name, (-math.inf, math.inf, False))
@@ -100,7 +103,16 @@ def _with_ranges(run: Run, ranges: Ranges) -> Run:
 
     fixed = {name: low for name, (low, high, _) in ranges.items() if low == high}
     parameters = tuple(bounded(p) for p in run.parameters if p.name not in fixed)
-    return replace(run, parameters=parameters, fixed=fixed)
+    columns = {p.name: p.column for p in parameters}
+    boxed = [name for name, (low, high, _) in ranges.items() if 0 < high - low < math.inf]
+    return replace(
+        run,
+        parameters=parameters,
+        fixed=fixed,
+        dropped=tuple(name for name in boxed if name not in (*columns, "H0")),
+        log_prior={columns["chi2_prior"]: -0.5} if "chi2_prior" in columns else None,
+        log_prior_normalised=False,
+    )
 
 
 def _with_properties(run: Run, properties: Mapping[str, Any]) -> Run:
@@ -143,7 +155,7 @@ def _read_samples(samples: Any, options: Options) -> Run:
             bounds.upper.get(name, math.inf),
             name in getattr(bounds, "periodic", ()),
         )
-        for name in {*bounds.lower, *bounds.upper}
+        for name in bounds.lower | bounds.upper
     }
     properties = {"sampler": samples.sampler} | getattr(samples.properties, "params", {})
     return _with_properties(_with_ranges(run, ranges), properties)

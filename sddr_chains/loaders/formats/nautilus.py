@@ -31,7 +31,8 @@ def _is_posterior(source: Any) -> bool:
 
 
 def read_exported(source: Any, options: Options) -> Run:
-    points, log_w, log_l = map(source.get, EXPORTED) if isinstance(source, Mapping) else source[:3]
+    keys = EXPORTED if isinstance(source, Mapping) else range(3)
+    points, log_w, log_l = (source[key] for key in keys)
     if len(points) and not isinstance(points, Mapping) and isinstance(points[0], Mapping):
         points = {name: [point[name] for point in points] for name in points[0]}
     names = None

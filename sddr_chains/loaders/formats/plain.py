@@ -14,7 +14,7 @@ from ...errors import Refusal
 from ...run import ArrayTable, Run
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options
 from ..columns import interpret
-from ..delimited import numeric_columns, read_table
+from ..delimited import columns_with_digits, read_table
 from ..fields import is_row
 from ..files import Root, decode, first_bytes, listed, opened
 from ..naming import NAMES_OPTION, label, named, unnamed, with_names
@@ -50,15 +50,22 @@ def read(root: Root, options: Options) -> Run:
 def _read_text(path: Path, options: Options) -> Run:
     table, header = read_table(path)
     _, notes = usable([table], path)
-    numeric = numeric_columns(table)
-    names, labels = _header_rows(header, table.width, numeric)
+    numeric = columns_with_digits(table)
+    numbering = [row[0].strip('"') for row in table.first_rows(3)]
+    if header and len(header[-1]) == table.width - 1 and numbering == ["1", "2", "3"]:
+        header[-1].insert(0, "")  # R gives its row numbers no name
+    names, labels = _header_rows(header, table.width, list(numeric))
     if names is None and options.names is None and any(len(cells) > 1 for cells in header):
         raise Refusal(
             f"No line above the first row of {path} names its {table.width} columns. "
             f"Repair the header, or name them with {NAMES_OPTION}."
         )
     parameters = named(names) if names else unnamed(table.width)
-    parameters = [replace(parameters[i], label=label(labels[i])) for i in numeric]
+    parameters = [  # a column such as dates counts as derived, so is read only if asked for
+        replace(p, label=label(labels[p.column]), derived=p.derived or not numeric[p.column])
+        for p in parameters
+        if p.column in numeric
+    ]
     run = Run("table", str(path), (table,), tuple(parameters), notes=(*notes, *table.notes))
     return _interpreted(run, options)
 
@@ -122,6 +129,8 @@ def from_columns(columns: Mapping[str, Any], source: str, options: Options) -> R
 
 
 def _interpreted(run: Run, options: Options) -> Run:
+    with_a_name = (p for p in run.parameters if p.name not in ("", "Unnamed: 0"))
+    run = replace(run, parameters=tuple(with_a_name))  # the others are row numbers
     if options.names is not None and len(options.names) == len(run.parameters):
         run = with_names(run, options.names)  # else they may name what remains as parameters
     return interpret(run, options)
@@ -148,7 +157,7 @@ def _read_object(source: Any, options: Options) -> Run:
 def _read_arrays(arrays: dict[str, Any], options: Options) -> Run:
     """Columns by name, or one block of samples with further columns beside it."""
     blocks = [key for key, values in arrays.items() if np.ndim(values) > 1]
-    block = next((key for key in ("samples", "chain") if key in blocks), None)
+    block: str | None = next((key for key in ("samples", "chain") if key in blocks), None)
     if block is None and len(arrays) == 1 and blocks:
         block = blocks[0]
     if block is None:

@@ -24,6 +24,10 @@ def _claims(root: Root) -> list[Path]:
 def read(root: Root, options: Options) -> Run:
     if root.folder.name == "clusters":
         raise Refusal(f"{root} is one mode of a PolyChord run. Pass {root.folder.parent} instead.")
+    through_cobaya = root.folder.absolute().name.endswith("polychord_raw")
+    if options.prior_draws and not through_cobaya and (draws := root.file("_prior.txt")):
+        run = read_equal_weights(draws, skip=2, log_likelihood=None, factor=1.0)
+        return replace(with_paramnames(run, root.file(".paramnames")), format="PolyChord prior")
     if dead := root.file("_dead-birth.txt"):
         run = read_dead_points(dead, root.file("_phys_live-birth.txt"), births=True, after=0)
     elif weighted := root.file(".txt"):
@@ -35,9 +39,9 @@ def read(root: Root, options: Options) -> Run:
     stats = root.file(".stats")
     run = _with_derived(with_paramnames(run, root.file(".paramnames")), stats)
     run = replace(run, format="PolyChord", source=str(root), files=run.files + listed(stats))
-    if root.folder.name.endswith("polychord_raw"):  # Cobaya passes its posterior as the likelihood
+    if through_cobaya:  # which passes its posterior as the likelihood
         return replace(run, log_posterior=run.log_likelihood)
-    return replace(run, ln_evidence=read_evidence(stats, r"(?m)^ *log\(Z\)\s*="))
+    return replace(run, ln_evidence=read_evidence(stats, r"log\(Z\)\s*="))
 
 
 def _with_derived(run: Run, stats: Path | None) -> Run:

@@ -1,7 +1,7 @@
 """UltraNest: its output folder, its samplers and their results."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from .arrays import nested_from_arrays
 
 _FOLDERS = ("chains", "info", "results", "plots", "extra")
 _TEXTS = r"(equal_)?weighted_post(_untransformed)?\.txt"
+_OTHERS = r"run\.txt|points\.hdf5|results\.json|post_summary\.csv|debug\.log|\w+\.pdf"
 
 
 def _files(home: Path) -> dict[str, Path]:
@@ -48,7 +49,7 @@ def _homes(root: Root) -> list[Path]:
 
 
 def _claims(root: Root) -> list[Path]:
-    return [*root.matching(_TEXTS), *homes] if (homes := _homes(root)) else []
+    return [*root.matching(f"({_TEXTS}|{_OTHERS})"), *homes] if (homes := _homes(root)) else []
 
 
 def _read_files(root: Root, options: Options) -> Run:
@@ -76,7 +77,7 @@ def _read_files(root: Root, options: Options) -> Run:
     return _with_summary(run, summary)
 
 
-def _read_points(path: Path, names: list[str]) -> Run:
+def _read_points(path: Path, names: Sequence[str]) -> Run:
     """Rows of birth contour, ln L, quality, unit-cube values, then physical values."""
     with open_hdf5(path) as file:
         points = file["points"][:]
@@ -140,7 +141,7 @@ def _read_object(source: Any, options: Options) -> Run:
 
 FILES = FileFormat(
     "UltraNest: a folder with results/points.hdf5 or chains/weighted_post.txt",
-    (rf"^(|{_TEXTS}|points\.hdf5|results\.json|post_summary\.csv|debug\.log|\w+\.pdf)",),
+    (f"^(|{_TEXTS}|{_OTHERS})",),
     _claims,
     _read_files,
 )

@@ -1,0 +1,110 @@
+import json
+
+import bilby
+import numpy as np
+import pytest
+from bilby.core import prior as shapes
+from loaded import CENTRE, column, contents, ln_likelihood, mean, names, parameter, total
+from scipy import stats
+
+from sddr_chains.loaders import read_run
+from sddr_chains.loaders.formats.bilby_priors import entries_of, prior_of
+
+
+class Toy(bilby.Likelihood):
+    def log_likelihood(self, parameters=None):
+        return ln_likelihood(parameters["x"], parameters["y"])
+
+
+def sample(folder, sampler, **options):
+    bilby.core.utils.random.seed(0)
+    priors = {
+        "x": shapes.Uniform(-2, 2, latex_label="$x_0$", boundary="periodic"),
+        "y": shapes.Gaussian(0, 2),
+        "k": 3.0,
+    }
+    return bilby.run_sampler(Toy(), priors, sampler=sampler, outdir=folder, save=False, **options)
+
+
+def saved(result, folder):
+    for extension, gzip in (("json", False), ("json", True), ("hdf5", False)):
+        result.save_to_file(outdir=folder, extension=extension, gzip=gzip, overwrite=True)
+    return [result, *folder.glob("*_result.*")]
+
+
+def test_nested_result_in_each_form(tmp_path):
+    np.random.seed(0)  # noqa: NPY002 (UltraNest draws from the global generator)
+    result = sample(
+        tmp_path, "ultranest", nlive=100, show_status=False, viz_callback=False, min_ess=0
+    )
+    runs = list(map(read_run, saved(result, tmp_path)))
+    assert len(runs) == 4 and all(contents(run) == contents(runs[0]) for run in runs)
+    run = runs[-1]
+    assert run.kind == "nested" and mean(run, "x") == pytest.approx(CENTRE, abs=0.1)
+    assert run.prior.lines() == ("x ~ uniform(-2, 2)", "y ~ normal(0, 2)")
+    assert run.ln_evidence == (result.log_evidence, result.log_evidence_err)
+    assert parameter(run, "x").periodic and parameter(run, "x").label == "x_0"
+    assert run.fixed == {"k": 3.0}
+
+    result.posterior["sum"] = result.posterior.x + result.posterior.y
+    run = read_run(result)
+    assert run.kind == "independent" and names(run, derived=True) == ["sum"]
+    x, y = column(run, "x"), column(run, "y")
+    expected = ln_likelihood(x, y) + stats.norm.logpdf(y, 0, 2) - np.log(4)
+    assert np.allclose(total(run, run.log_posterior), expected)
+
+
+def test_emcee_result_has_each_log_beside_its_point(tmp_path):
+    result = sample(tmp_path, "emcee", nwalkers=8, nsteps=40, nburn=10, verbose=False)
+    run = read_run(result)
+    assert (run.kind, run.walkers) == ("ensemble", 8)
+    assert np.array_equal(column(run, "x"), result.walkers[:, 10:, 0].T.ravel())
+    expected = ln_likelihood(column(run, "x"), column(run, "y"))
+    assert np.allclose(total(run, run.log_likelihood), expected)
+
+
+def parsed(priors):
+    entries = entries_of({name: json.loads(prior.to_json()) for name, prior in priors.items()})
+    return prior_of(entries, list(priors), list(priors))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        *(shapes.PowerLaw(alpha, 0.5, 4) for alpha in (-2.5, -1, -0.5, 2)),
+        shapes.LogUniform(0.1, 5),
+        shapes.Normal(1, 2),
+        shapes.TruncatedNormal(1, 2, 0, 3),
+        shapes.HalfNormal(2),
+        shapes.LogNormal(0.5, 2),
+        shapes.Exponential(2),
+        shapes.Cosine(minimum=-1),
+        shapes.Sine(maximum=2),
+        shapes.StudentT(3, 1, 2),
+        shapes.Beta(2, 3, -1, 4),
+        shapes.Logistic(1, 2),
+        shapes.Lorentzian(1, 2),
+        shapes.Gamma(2, 3),
+        shapes.ChiSquared(3),
+        shapes.Triangular(1, 0, 4),
+    ],
+    ids=lambda shape: type(shape).__name__,
+)
+def test_priors_match_bilbys_own(shape):
+    x = shape.rescale(np.array([0.1, 0.5, 0.9]))
+    assert np.allclose(parsed({"x": shape}).marginals["x"].cdf(x), [0.1, 0.5, 0.9])
+    from_text = prior_of(entries_of({"x": repr(shape)}), ["x"], ["x"])
+    assert from_text == parsed({"x": shape})
+
+
+def test_joint_priors_constraints_and_unknown_classes():
+    covariance = np.array([[1, 0.8], [0.8, 4]])
+    joint = shapes.MultivariateGaussianDist(["a", "b"], mus=[1, -2], covs=covariance)
+    prior = parsed({name: shapes.MultivariateGaussian(joint, name) for name in "ab"})
+    points = np.random.default_rng(0).normal(size=(5, 2))
+    exact = stats.multivariate_normal([1, -2], covariance).logpdf(points)
+    assert np.ptp(prior.log(dict(zip("ab", points.T, strict=True))) - exact) < 1e-9
+
+    prior = parsed({"m": shapes.Constraint(1, 2), "f": shapes.FermiDirac(1, mu=2)})
+    assert not prior.marginals
+    assert prior.factors[0].condition.evaluate({"m": np.array([1.5, 3])}).tolist() == [True, False]
