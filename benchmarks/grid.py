@@ -29,9 +29,8 @@ def measure(sources: list[Path], jobs: int, method: str) -> tuple[float, bytes]:
     if status:
         sys.exit("sddr table failed")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(
-        f"{len(sources):5} runs, {jobs} job(s): {seconds:6.1f} s, {megabytes:4.0f} MB", flush=True
-    )
+    cost = f"{seconds:6.1f} s, {usage.ru_utime + usage.ru_stime:6.1f} s of CPU, {megabytes:4.0f} MB"
+    print(f"{len(sources):5} runs, {jobs} job(s): {cost}", flush=True)
     return seconds, table
 
 

@@ -1,5 +1,6 @@
 """Working out many runs, here or in parallel."""
 
+import gc
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
@@ -83,6 +84,8 @@ def _work(job: Job) -> Row:
             return Row(job.data, job.model, ask(job.source, **options))
     except Exception as fault:  # one broken run must not cost the others
         return _failed(job, fault)
+    finally:
+        gc.collect()  # a chain and its fits refer to each other, and would linger
 
 
 def _failed(job: Job, fault: BaseException) -> Row:
