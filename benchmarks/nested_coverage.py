@@ -50,7 +50,7 @@ def run_ultranest(seed: int, live: int, folder: str) -> object:
 
     np.random.seed(seed)  # noqa: NPY002 (UltraNest draws from the global generator)
     sampler = ultranest.ReactiveNestedSampler(
-        NAMES, ln_likelihood, transform, log_dir=folder, vectorized=True
+        NAMES, ln_likelihood, transform, log_dir=folder, resume="overwrite", vectorized=True
     )
     sampler.run(min_num_live_points=live, show_status=False, viz_callback=False, min_ess=0)
     sampler.pointstore.close()

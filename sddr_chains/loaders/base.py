@@ -60,5 +60,6 @@ def require(module: str, extra: str) -> Any:
         return import_module(module)
     except ImportError:
         raise Refusal(
-            f"Reading this format needs {module}. Install it: pip install 'sddr-chains[{extra}]'"
+            f"Reading this format needs {module}, from the extra sddr-chains[{extra}]. "
+            f"Install it: pip install {module}"
         ) from None

@@ -93,7 +93,7 @@ def _with_likelihood(run: Run) -> Run:
         return replace(_without(run, *found), log_likelihood={p.column: 1.0 for p in found} or None)
     (table,) = run.tables
     death, born = table.read([likelihood[0].column, birth[0].column]).T
-    width = max(p.column for p in run.parameters) + 1
+    width = max(run.weight or 0, *(p.column for p in run.parameters)) + 1
     nested = from_contours([table], width, death, np.nan_to_num(born, nan=-np.inf, neginf=-np.inf))
     parameters = _without(run, *likelihood, *birth).parameters
     nested = replace(nested, format=run.format, source=run.source, parameters=parameters)
