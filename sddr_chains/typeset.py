@@ -22,6 +22,15 @@ _OTHER_COMMANDS = (
     "star ast prime perp parallel partial sim simeq neq dagger circ quad , ; ! { } |"
 )
 _COMMANDS = {*_SYMBOLS.values(), *_OTHER_COMMANDS.split(), " "}
+_DECORATIONS = r"\\(?:bar|hat|tilde|dot|vec|overline|sqrt)"
+_OPERATORS = r"\\(?:max|min|ln|log|exp|sin|cos|tan|quad)(?![A-Za-z])"
+# Matplotlib is more forgiving than LaTeX, which needs braces in k_\max and stops at the others.
+_BARE_SCRIPT = re.compile(
+    rf"(?<=[_^]) *(?:{_OPERATORS}|(?:{_DECORATIONS}|\\rm) *(?:\{{[^{{}}]*\}}| \w))"
+)
+_NOT_LATEX = re.compile(
+    rf"[#$%&]|[_^] *['^]|\^ *[^{{]'|(?:[_^]|{_DECORATIONS}) *(?:{_OPERATORS}|{_DECORATIONS})"
+)
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _ESCAPES = {
     **{character: "\\" + character for character in "#$%&_{}"},
@@ -53,8 +62,9 @@ def as_math(label: str) -> str | None:
     from matplotlib.mathtext import MathTextParser
 
     label = re.sub(r"\\(text|textrm|mbox|operatorname)\b", r"\\mathrm", label.strip())
+    label = _BARE_SCRIPT.sub(r"{\g<0>}", label)
     commands = set(re.findall(r"\\([A-Za-z]+|.|$)", label)) - _COMMANDS - {"_"}
-    if commands or not re.fullmatch(r"[ -~]{1,200}", label) or re.search(r"[#$%&]|\^\^", label):
+    if commands or not re.fullmatch(r"[ -~]{1,200}", label) or _NOT_LATEX.search(label):
         return None
     try:
         MathTextParser("path").parse(f"${label}$")
@@ -110,16 +120,25 @@ def relabelled(text: str, labels: Mapping[str, str], plain: Callable[[str], str]
     return "".join(pieces)
 
 
+def quantity(name: str, labels: Mapping[str, str], plain: Callable[[str], str]) -> str:
+    """A tested parameter or expression, in symbols as far as they are known."""
+    own = symbol(name, labels.get(name))
+    return (own and as_math(own)) or relabelled(name, labels, plain)
+
+
 def hypothesis(result: Result, plain: Callable[[str], str]) -> str:
     """The base model in the chain's own labels."""
-    terms = []
-    for name, value in result.point.items():
-        label = symbol(name, result.labels.get(name))
-        labelled = label and as_math(f"{label} = {scientific(value)}")
-        terms.append(labelled or f"{plain(short_name(name))}${{}}= {scientific(value)}$")
-    return ", ".join(terms) or relabelled(
-        result.hypothesis, dict.fromkeys(result.information, "") | dict(result.labels), plain
-    )
+    labels = dict.fromkeys(result.information, "") | dict(result.labels)
+    terms = [
+        _equation(quantity(name, labels, plain), scientific(value))
+        for name, value in result.point.items()
+    ]
+    return ", ".join(terms) or relabelled(result.hypothesis, labels, plain)
+
+
+def _equation(left: str, right: str) -> str:
+    in_math = left.endswith("$") and not left.endswith(r"\$")
+    return f"{left[:-1]} = {right}$" if in_math else f"{left}${{}}= {right}$"
 
 
 def _spaced(text: str, plain: Callable[[str], str]) -> str:

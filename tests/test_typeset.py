@@ -17,6 +17,10 @@ def test_other_labels_are_not(label):
     assert typeset.as_math(label) is None
 
 
+def test_scripts_get_the_braces_that_latex_needs():
+    assert typeset.as_math(r"k_\max") == r"$k_{\max}$"
+
+
 def test_names_in_formulas_and_phrases_become_labels():
     labels = {"params--w": "w_0", "wa": "w_a"}
     assert typeset.relabelled("`params--w` + wa <= 0", labels, str) == r"${w_0} + {w_a} \leq  0$"

@@ -11,7 +11,6 @@ from matplotlib.colors import to_hex
 
 from .. import jeffreys, typeset
 from ..chains import load
-from ..chains.names import short_name
 from ..options import LOAD_OPTIONS
 from ..ratio import Test, pose
 from ..result import Figure, Result
@@ -52,11 +51,6 @@ def ink() -> Any:
 def plain(text: str) -> str:
     """Text that Matplotlib prints as it stands."""
     return typeset.escape(text) if mpl.rcParams["text.usetex"] else text.replace("$", r"\$")
-
-
-def label(name: str, latex: str | None) -> str:
-    symbol = typeset.symbol(name, latex)
-    return (symbol and typeset.as_math(symbol)) or plain(short_name(name))
 
 
 def headline(result: Result) -> str:

@@ -1,6 +1,6 @@
 """Figures that show whether an answer can be trusted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -16,6 +16,7 @@ from ..progress import with_progress
 from ..ratio import Test
 from ..result import Figure
 from . import canvas
+from .ranges import axis_label
 
 Point = Mapping[str, float]
 FRACTIONS = (0.2, 0.4, 0.6, 0.8, 1.0)
@@ -38,21 +39,23 @@ def diagnostics(
     source, point, method, rng, **options
         As for `savage_dickey`. ``method="smooth"`` is much quicker than the default.
     axes
-        Four axes to draw on; by default a new figure.
+        Four axes to draw on; by default a new figure, with the panels that apply to the run.
     """
     test = canvas.posed(source, point, options)
+    panels: list[tuple[Callable[[Axes], Axes], bool]] = [
+        (lambda ax: _estimators(ax, test, rng), True),
+        (lambda ax: _chains(ax, test, method, rng), len(test.chain.segments) > 1),
+        (lambda ax: _length(ax, test, method, rng), _ordered(test.chain)),
+        (lambda ax: _burn_in(ax, test), _ordered(test.chain)),
+    ]
     if axes is None:
         from matplotlib import pyplot
 
-        size = 1.5 * np.array(mpl.rcParams["figure.figsize"])
-        axes = pyplot.subplots(2, 2, figsize=size, layout="constrained")[1]
-    first, second, third, fourth = np.ravel(np.array(axes))
-    return [
-        _estimators(first, test, rng),
-        _chains(second, test, method, rng),
-        _length(third, test, method, rng),
-        _burn_in(fourth, test),
-    ]
+        panels = [panel for panel in panels if panel[1]]
+        shape = (2, 2) if len(panels) == 4 else (1, len(panels))
+        size = 0.75 * np.multiply(mpl.rcParams["figure.figsize"], shape[::-1])
+        axes = pyplot.subplots(*shape, figsize=size, layout="constrained")[1]
+    return [draw(ax) for (draw, _), ax in zip(panels, np.ravel(np.array(axes)), strict=True)]
 
 
 def estimators(
@@ -158,7 +161,7 @@ def _burn_in(ax: Axes, test: Test) -> Axes:
     ax.axhline(test.point[0], color=canvas.ink(), ls="--", lw=1, label="test value")
     ax.plot([], [], color=canvas.ink(), marker="|", ms=10, ls="", label="first row kept")
     ax.set(xscale="log", xlabel="step" if walkers > 1 else "row")
-    ax.set_ylabel(canvas.label(axis.name, test.labels.get(axis.name)))
+    ax.set_ylabel(axis_label(test, 0))
     ax.legend(fontsize="small")
     return ax
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .. import typeset
 from ..ratio import Test
 from ..types import Array
 from . import canvas
@@ -26,5 +27,4 @@ def extent(values: Array, weights: Array, point: float) -> tuple[float, float]:
 
 
 def axis_label(test: Test, index: int) -> str:
-    name = test.question.names[index]
-    return canvas.label(name, test.labels.get(name))
+    return typeset.quantity(test.question.names[index], test.labels, canvas.plain)

@@ -63,7 +63,8 @@ def curve(curve: Curve, *, ax: Axes | None = None) -> Axes:
     """
     ax = canvas.axes(ax)
     x = np.array(curve.x)
-    ax.plot(x, curve.ln_b01, color=canvas.colour(0), label=r"estimate $\pm 1\sigma$")
+    if np.isfinite(curve.ln_b01).any():
+        ax.plot(x, curve.ln_b01, color=canvas.colour(0), label=r"estimate $\pm 1\sigma$")
     ax.fill_between(
         x, *(curve.ln_b01 + [[-1], [1]] * curve.error), color=canvas.colour(0), alpha=0.3, lw=0
     )

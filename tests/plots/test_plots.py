@@ -113,6 +113,12 @@ def test_diagnostics_say_when_they_do_not_apply(draw, ax):
     assert draw(chain, {"x": 0}, ax=ax).texts and not ax.lines
 
 
+def test_a_new_diagnostics_figure_has_only_the_panels_that_apply(chain):
+    axes = plots.diagnostics(chain.only(0), {"w": -1}, **SMOOTH)
+    assert len(axes) == len(axes[0].figure.axes) == 3
+    pyplot.close(axes[0].figure)
+
+
 def test_the_sensitivity_curve_marks_the_flip_on_named_bands(chain, ax):
     curve = sddr.sensitivity(chain, {"w": -1.1}, **SMOOTH)
     plots.curve(curve, ax=ax)
