@@ -104,14 +104,11 @@ def relabelled(text: str, labels: Mapping[str, str], plain: Callable[[str], str]
     known = {short_name(name): symbol(name, label) for name, label in labels.items()}
     pieces = re.split(r"`?((?<![\w.])[A-Za-z_](?:\w|--)*)`?", text)
     words = [known.get(short_name(word)) for word in pieces[1::2]]
-
-    def formula(words: Sequence[str | None]) -> str | None:
-        between = [piece.replace("<=", r"\leq ").replace(">=", r"\geq ") for piece in pieces[::2]]
-        terms = (f"{gap}{{{word}}}" for gap, word in zip(between, words, strict=False))
-        return as_math(("".join(terms) + between[-1]).replace(", ", r",\;"))
-
-    if all(words) and (whole := formula(words)):
-        return whole
+    if all(words):
+        formula = "".join(f"{gap}{{{word}}}" for gap, word in zip(pieces[::2], words, strict=False))
+        formula = (formula + pieces[-1]).replace("<=", r"\leq ").replace(">=", r"\geq ")
+        if whole := as_math(formula.replace(", ", r",\;")):
+            return whole
     pieces[::2] = [_spaced(piece, plain) if piece.strip() else piece for piece in pieces[::2]]
     pieces[1::2] = [
         (label and as_math(label)) or plain(short_name(word))
