@@ -11,6 +11,7 @@ from .base import Options
 from .columns import with_named_columns
 from .formats import IN_MEMORY, ON_DISK
 from .formats.arrays import run_from_arrays
+from .joining import joined
 from .naming import check_distinct, noting_unnamed, with_names
 from .search import find_run
 
@@ -31,7 +32,8 @@ def read_run(
     Parameters
     ----------
     source
-        A chain root, any one of a run's files, its folder, or a sampler's own object.
+        A chain root, any one of a run's files, its folder, or a sampler's own object. A list of
+        them is read as the chains of one run.
     names
         Parameter names in column order. A trailing ``*`` marks a derived one.
     weights, log_posterior
@@ -46,11 +48,22 @@ def read_run(
         names = names.split(",")
     names = None if names is None else list(names)
     options = Options(names, weights, log_posterior, group, prior_draws)
+    run = _read(source, options)
+    check_distinct(run)
+    return run
+
+
+def _read(source: Any, options: Options) -> Run:
     if isinstance(source, Run):
         return source
     if isinstance(source, str | os.PathLike):
-        format, root = find_run(Path(source).expanduser(), ON_DISK)
+        try:
+            format, root = find_run(Path(source).expanduser(), ON_DISK)
+        except OSError as error:
+            raise Refusal(f"Cannot look for a run at {source}: {error.strerror}.") from None
         run = format.read(root, options)
+    elif isinstance(source, list | tuple) and source and all(map(_is_whole_source, source)):
+        return joined([_read(each, options) for each in source])
     elif found := next((format for format in IN_MEMORY if format.claims(source)), None):
         run = found.read(source, options)
     else:
@@ -59,5 +72,11 @@ def read_run(
     run = with_names(run, options.names)
     if run.format not in ("table", "arrays", "anesthetic"):  # which have applied them already
         run = with_named_columns(run, options)
-    check_distinct(run)
     return noting_unnamed(run)
+
+
+def _is_whole_source(item: Any) -> bool:
+    """As opposed to an array, or the settings that ``cobaya.run`` returns beside its sampler."""
+    if isinstance(item, str | os.PathLike):
+        return True
+    return not isinstance(item, dict) and any(format.claims(item) for format in IN_MEMORY[:-1])

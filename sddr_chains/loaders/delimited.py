@@ -3,12 +3,15 @@
 import csv
 import re
 from collections.abc import Iterable
+from functools import partial
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from ..errors import Refusal
 from .fields import is_row, to_number
-from .files import decode, first_bytes, opened
+from .files import decode, first_bytes
 from .text import TextTable
 
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "--", "-"}
@@ -16,24 +19,37 @@ _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "--", "-"}
 
 def read_table(path: Path) -> tuple[TextTable, list[list[str]]]:
     """The rows, and the cells of each line above them."""
-    delimiter = _delimiter(decode(first_bytes(path, 1 << 20)).splitlines())
-    if delimiter is None:
-        table = TextTable(path)
-        return table, [_cells(line, None) for line in table.header]
-    with opened(path) as stream:
-        text = decode(stream.read())
-    lines = re.split(r"\r\n|\n|\r", text) if "\r" in text else text.split("\n")
+    lines = re.split(r"\r\n|\n|\r", decode(first_bytes(path, 1 << 20)))
     try:
+        delimiter = _delimiter(lines)
+        if delimiter is None:
+            table = TextTable(path)
+            return table, [_cells(line, None) for line in table.header]
         start = next(i for i, line in enumerate(lines) if _is_data(line, delimiter))
-        rows = "\n".join([""] * start + [_spaced(line, delimiter) for line in lines[start:]])
-        header = [_cells(line, delimiter) for line in lines[:start]]
+        rows = "".join(_spaced(line, delimiter) for line in lines[start : start + 100])
+        convert = partial(
+            _to_whitespace,
+            start=start,
+            delimiter=delimiter,
+            decimal="." if "." in rows else ",",  # beside points, commas could part thousands
+            padded=lines[start].endswith(delimiter),
+        )
+        table = TextTable(path, convert=convert, width=len(_cells(lines[start], delimiter)))
+        return table, [_cells(line, delimiter) for line in lines[:start]]
     except csv.Error as error:
         raise Refusal(f"Cannot read {path} as a table: {error}.") from None
-    if "." not in rows:  # only then is a comma surely the decimal mark
-        rows = rows.replace(",", ".")
-    return TextTable(
-        path, content=rows.encode(), width=len(_cells(lines[start], delimiter))
-    ), header
+
+
+def _to_whitespace(
+    source: IO[bytes], target: IO[bytes], *, start: int, delimiter: str, decimal: str, padded: bool
+) -> None:
+    target.write(b"\n" * start)
+    with TextIOWrapper(source, "utf-8-sig", errors="replace") as lines:
+        for line in islice(lines, start, None):
+            cells, newline, _ = line.partition("\n")
+            if not (newline or padded):  # cut short after a delimiter, not ending in a gap
+                cells = cells.removesuffix(delimiter)
+            target.write((_spaced(cells, delimiter).replace(decimal, ".") + newline).encode())
 
 
 def _delimiter(lines: Iterable[str]) -> str | None:

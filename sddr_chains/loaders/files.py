@@ -2,9 +2,11 @@
 
 import json
 import lzma
+import os
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -34,6 +36,20 @@ def opened(path: Path) -> Iterator[BinaryIO]:
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or error
         raise Refusal(f"Cannot read {path}: {cause}. Check the file, or copy it again.") from None
+
+
+@contextmanager
+def expecting_layout(source: object) -> Iterator[None]:
+    """Refuse structured data in which something is missing or of the wrong type or shape."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise Refusal(
+            f"{source} is not laid out as its sampler writes it ({type(error).__name__}: {error}). "
+            "Restore the original, or pass its samples as a table."
+        ) from error
 
 
 def decode(data: bytes) -> str:
@@ -71,18 +87,18 @@ class Root:
 
     folder: Path
     listing: Mapping[str, Path]  # the whole folder, by name without the compression suffix
+    ordered: Sequence[str]  # those names, sorted
     prefix: str = ""
     chosen: Path | None = None  # the file that the user pointed at
 
     @classmethod
     def of(cls, folder: Path, chosen: Path | None = None) -> "Root":
-        try:
-            paths = sorted(folder.iterdir(), reverse=True) if folder.is_dir() else []
-        except OSError as error:
-            raise Refusal(f"Cannot list {folder}: {error.strerror}.") from None
+        can_list = folder.is_dir() and os.access(folder, os.R_OK)
+        paths = sorted(folder.iterdir(), reverse=True) if can_list else []
         # In reverse order, so that a plain file wins over its compressed copy.
         listing = {plain_name(path): path for path in paths if not path.name.startswith("._")}
-        return cls(folder, listing | ({plain_name(chosen): chosen} if chosen else {}), "", chosen)
+        listing |= {plain_name(chosen): chosen} if chosen else {}
+        return cls(folder, listing, sorted(listing), "", chosen)
 
     def at(self, prefix: str) -> "Root":
         return replace(self, prefix=prefix)
@@ -95,7 +111,8 @@ class Root:
     def matching(self, ending: str) -> list[Path]:
         """The files whose whole name is the prefix and this pattern, numbers in numeric order."""
         pattern = re.compile(re.escape(self.prefix) + ending)
-        names = [name for name in self.listing if pattern.fullmatch(name)]
+        low, high = (bisect_left(self.ordered, self.prefix + end) for end in ("", "\U0010ffff"))
+        names = [name for name in self.ordered[low:high] if pattern.fullmatch(name)]
         names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
         return [self.listing[name] for name in names]
 

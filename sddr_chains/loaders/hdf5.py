@@ -1,14 +1,14 @@
 """Opening HDF5 files."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from ..errors import Refusal
 from .base import require
-from .files import Root, first_bytes, is_compressed, opened
+from .files import Root, expecting_layout, first_bytes, is_compressed, opened
 
 
 def is_hdf5(path: Path | None) -> bool:
@@ -19,15 +19,11 @@ def is_hdf5(path: Path | None) -> bool:
 def open_hdf5(path: Path) -> Iterator[Any]:
     """Read-only and without a lock, so that a running sampler is not disturbed."""
     h5py = require("h5py", "hdf5")
-    with ExitStack() as stack:
-        # Through a file object, HDF5 cannot follow links to other files either.
-        stream = stack.enter_context(opened(path))
-        try:
-            yield stack.enter_context(
-                h5py.File(BytesIO(stream.read()) if is_compressed(path) else stream, "r")
-            )
-        except (KeyError, RuntimeError) as error:
-            raise Refusal(f"{path} is damaged or incomplete: {error}. Copy it again.") from None
+    # Given a file object, HDF5 cannot follow links to other files either.
+    with opened(path) as stream, expecting_layout(path):
+        seekable = BytesIO(stream.read()) if is_compressed(path) else stream
+        with h5py.File(seekable, "r") as file:
+            yield file
 
 
 def groups_with(file: Any, *members: str) -> list[str]:

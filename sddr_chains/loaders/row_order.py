@@ -14,7 +14,7 @@ _MOST_WALKERS = 2000
 
 def with_row_order(run: Run) -> Run:
     """The run as nested samples or as interleaved walkers, if its rows plainly are."""
-    if run.kind == "series" and (run.weight is not None or run.log_weight):
+    if run.kind == "series":
         run = as_nested(run) or run
     if run.kind == "series" and run.weight is None and (walkers := _walkers(run)):
         note = f"The rows repeat with period {walkers}, so they are read as that many walkers."
@@ -34,23 +34,29 @@ def as_ensemble(run: Run, walkers: int) -> Run:
 def as_nested(run: Run) -> Run | None:
     """Dead points rise in likelihood, and like shells of samples begin with next to no weight."""
     table = run.tables[0]
+    if len(table) < 100:
+        return None
     rows = np.unique(np.linspace(0, len(table) - 1, 400).astype(int))
     log_weights = _log_weights(run, rows)
-    with np.errstate(all="ignore"):
-        whole_numbers = np.allclose(np.exp(log_weights), np.exp(log_weights).round(), rtol=1e-9)
-    if len(rows) < 40 or (whole_numbers and not run.log_weight and log_weights.min() >= 0):
-        return None
+    log_weights = log_weights[np.isfinite(log_weights)]
+    counts = np.exp(np.clip(log_weights, -1, 30))
+    are_counts = not run.log_weight and np.allclose(counts, counts.round(), rtol=1e-9)
     for logs in filter(None, (run.log_likelihood, run.log_posterior)):
         levels = _total(table, logs, rows[: len(rows) // 2])
-        if np.all(levels[1:] >= levels[:-1]) and levels[-1] > levels[0]:
-            return _with_contours(run, logs)
-    early = np.median(log_weights[: len(rows) // 5])
-    rising = np.mean(log_weights[1 : len(rows) // 8] > log_weights[: len(rows) // 8 - 1]) > 0.95
-    typical = np.logaddexp.reduce(log_weights) - np.log(len(rows))
-    if rising or (early < typical - 7 and np.median(log_weights[len(rows) // 2 :]) > early + 4):
-        note = "The weights are those of nested or importance sampling, so there is no burn-in."
-        return replace(run, kind="independent", notes=(*run.notes, note))
-    return None
+        if np.all(levels[1:] >= levels[:-1]) and len(set(levels)) > len(levels) / 2:
+            return _as_independent(run) if are_counts else _with_contours(run, logs)
+    if are_counts or len(log_weights) < 100:
+        return None
+    early, late = log_weights[: len(log_weights) // 5], log_weights[len(log_weights) // 2 :]
+    typical = np.logaddexp.reduce(log_weights) - np.log(len(log_weights))
+    rising = np.mean(np.diff(early[: 2 * len(early) // 3]) > 0) > 0.95
+    negligible = np.median(early) < min(typical - 7, np.median(late) - 4)
+    return _as_independent(run) if rising or negligible else None
+
+
+def _as_independent(run: Run) -> Run:
+    note = "The rows are in the order of nested or importance sampling, so there is no burn-in."
+    return replace(run, kind="independent", notes=(*run.notes, note))
 
 
 def _with_contours(run: Run, logs: Sum) -> Run:
@@ -65,8 +71,8 @@ def _with_contours(run: Run, logs: Sum) -> Run:
     factor = next((factor for factor in (1.0, 0.5) if abs(slope / factor - 1) < 0.2), None)
     note = "The rows are in order of likelihood, so they are read as nested samples."
     run = replace(run, kind="nested", notes=(*run.notes, note))
-    if logs is run.log_likelihood and factor == 1:
-        return run
+    if run.log_likelihood and factor == 1:  # the format tells the two logs apart
+        return replace(run, log_likelihood=logs)
     scaled = {column: factor * value for column, value in logs.items()} if factor else None
     return replace(run, log_posterior=None, log_likelihood=scaled)
 
@@ -92,8 +98,7 @@ def _log_weights(run: Run, rows: Array) -> Array:
     table = run.tables[0]
     weights = np.ones(len(rows)) if run.weight is None else table.read([run.weight], rows)[:, 0]
     with np.errstate(all="ignore"):
-        logs = np.log(weights) + _total(table, run.log_weight or {}, rows)
-    return np.nan_to_num(logs, nan=-1e300, neginf=-1e300)
+        return np.log(weights) + _total(table, run.log_weight or {}, rows)
 
 
 def _total(table: Table, terms: Sum, rows: Array) -> Array:

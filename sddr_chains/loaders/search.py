@@ -1,5 +1,6 @@
 """From a root, a file or a folder to the one run that it means."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,6 +15,8 @@ _MOST_CHOICES = 20
 
 def find_run(path: Path, formats: Sequence[FileFormat]) -> Found:
     """Earlier formats take precedence. The last is the fallback, which any run outranks."""
+    if not os.access(path, os.R_OK) and path.exists():
+        raise Refusal(f"Cannot read {path}: permission denied.")
     if path.is_file():
         found = _runs(Root.of(path.parent, path), [plain_name(path)], formats)
         return _only(found, path, formats)
@@ -21,7 +24,7 @@ def find_run(path: Path, formats: Sequence[FileFormat]) -> Found:
     names = [name for name in beside.listing if name.startswith(path.name)] if path.name else []
     near = _runs(beside, names, formats)
     stems = {"", path.name, *(path.name + mark for mark in "_-.")}
-    exact = [run for run in near if stems & {run[1].prefix, Path(run[1].prefix).stem}]
+    exact = [run for run in near if run[1].prefix in stems or _is_file_of(run[1], path.name)]
     exact = [run for run in exact if run[1].prefix == path.name] or exact
     if path.is_dir():
         inside = Root.of(path)
@@ -32,6 +35,11 @@ def find_run(path: Path, formats: Sequence[FileFormat]) -> Found:
         if not names:
             raise Refusal(f"There is no file, folder or chain root {path}. Check the path.")
     return _only([run for run in exact if run[0] is not formats[-1]] or exact, path, formats)
+
+
+def _is_file_of(root: Root, name: str) -> bool:
+    """Whether the run is one file, named so but for its extension."""
+    return root.file("") is not None and Path(root.prefix).stem == name
 
 
 def _runs(folder: Root, names: Iterable[str], formats: Sequence[FileFormat]) -> list[Found]:

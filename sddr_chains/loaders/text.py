@@ -4,21 +4,20 @@ import codecs
 import io
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 
 from ..errors import Refusal
 from ..types import Array
 from .fields import Fields, is_row, to_number, to_numbers
-from .files import decode, is_compressed, opened
+from .files import decode
+from .seekable import Converter, Seekable
 
 _BLOCK = 1 << 21  # bytes handled at once: small enough to stay in the processor's cache
 _LONGEST_LINE = 1 << 24
-_KEPT_DECOMPRESSED = 1 << 26  # larger compressed files are decompressed again on each read
 _COMMENT = re.compile(rb"#[^\n]*")
 
 
@@ -29,20 +28,16 @@ class TextTable:
     Only each row's offset stays in memory. Rows appended later are not seen.
     """
 
-    def __init__(self, path: Path, *, content: bytes | None = None, width: int = 0) -> None:
-        """`content` stands in for the file's bytes. A given `width` says that it has no header."""
+    def __init__(self, path: Path, *, convert: Converter | None = None, width: int = 0) -> None:
+        """A given `width` says that the converted text has no header."""
         self.path, self.name, self.width = path, path.name, width
         self.header: list[str] = []  # the lines above the first row
         self.comments: list[tuple[int, str]] = []  # later ones, with the number of rows above
         self.notes: tuple[str, ...] = ()
         # Freeing one large array makes glibc reuse later blocks' memory, which halves the time.
         np.empty(8 * _BLOCK, np.uint8)
-        self._content = content
-        if content is None and is_compressed(path):
-            with opened(path) as stream:
-                content = stream.read(_KEPT_DECOMPRESSED + 1)
-            self._content = content if len(content) <= _KEPT_DECOMPRESSED else None
-        with self._open() as stream:
+        self._bytes = Seekable(path, convert)
+        with self._bytes.open() as stream:
             if not width:
                 self._read_header(stream)
             self._offsets = self._index(stream)  # of each row, then of the end of the last
@@ -57,14 +52,14 @@ class TextTable:
             return values
         blocks = np.cumsum(self._offsets[rows + 1] - self._offsets[rows]) // _BLOCK
         cuts = [0, *(np.flatnonzero(np.diff(blocks)) + 1), len(rows)]
-        with self._open() as stream:
+        with self._bytes.open() as stream:
             for start, stop in pairwise(cuts):
                 values[start:stop] = self._parse(stream, rows[start:stop], columns)
         return values
 
     def first_rows(self, count: int) -> list[list[str]]:
         """The fields of some rows, as text."""
-        with self._open() as stream:
+        with self._bytes.open() as stream:
             stream.seek(self._offsets[0])
             text = stream.read(self._offsets[min(count, len(self))] - self._offsets[0])
         lines = (line.split() for line in _without_comments(text).split(b"\n"))
@@ -73,12 +68,7 @@ class TextTable:
     def locate(self, row: int) -> str:
         return self._line_at(int(self._offsets[row]))
 
-    def _open(self) -> AbstractContextManager[BinaryIO]:
-        if self._content is None:
-            return opened(self.path)
-        return nullcontext(io.BytesIO(self._content))
-
-    def _read_header(self, stream: BinaryIO) -> None:
+    def _read_header(self, stream: IO[bytes]) -> None:
         """Collect the lines above the first row, and leave the stream on that row."""
         stream.seek(3 if stream.read(3) == codecs.BOM_UTF8 else 0)
         while line := stream.readline(_LONGEST_LINE):
@@ -93,7 +83,7 @@ class TextTable:
                 return
             self.header.append(decode(line).rstrip())
 
-    def _index(self, stream: BinaryIO) -> Array:
+    def _index(self, stream: IO[bytes]) -> Array:
         offsets: list[Array] = []
         rows, end = 0, stream.tell()
         damaged: tuple[int, int] | None = None  # forgiven only as the last row
@@ -118,7 +108,7 @@ class TextTable:
                 rows, end = rows + len(lines), start + int(breaks[lines[-1] + 1])
         return np.concatenate([*offsets, [end]])
 
-    def _blocks(self, stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    def _blocks(self, stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
         """Whole lines and their offset. A last line with no newline counts if it looks whole."""
         start, previous = stream.tell(), b""
         while text := stream.read(_BLOCK) + stream.readline(_LONGEST_LINE):
@@ -134,7 +124,7 @@ class TextTable:
             yield start, text
             start, previous = start + len(text), text
 
-    def _parse(self, stream: BinaryIO, rows: Array, columns: Sequence[int]) -> Array:
+    def _parse(self, stream: IO[bytes], rows: Array, columns: Sequence[int]) -> Array:
         gaps = np.flatnonzero(np.diff(rows) != 1)
         starts = self._offsets[rows[np.r_[0, gaps + 1]]].tolist()
         stops = self._offsets[rows[np.r_[gaps, -1]] + 1].tolist()
@@ -166,7 +156,7 @@ class TextTable:
         )
 
     def _line_at(self, offset: int) -> str:
-        with self._open() as stream:
+        with self._bytes.open() as stream:
             sizes = (min(_BLOCK, offset - done) for done in range(0, offset, _BLOCK))
             above = sum(stream.read(size).count(b"\n") for size in sizes)
         return f"{self.name}, line {above + 1}"
@@ -183,8 +173,11 @@ def _is_cut_short(line: bytes, above: bytes) -> bool:
     last = line.split()[-1]
     if to_number(decode(last)) is None:
         return True
-    rows = _without_comments(above[-_BLOCK:]).split(b"\n")[-500:]
-    shapes = {_shape(row.rsplit(None, 1)[-1]) for row in rows if row.strip()}
+    lines = _without_comments(above[-_BLOCK:]).split(b"\n")[-500:]
+    rows = [row.rstrip() for row in lines if is_row(decode(row).split()[:3])]
+    if len(rows) > 9 and len(lengths := set(map(len, rows[1:]))) == 1:  # fixed width
+        return len(line) < lengths.pop()
+    shapes = {_shape(row.rsplit(None, 1)[-1]) for row in rows}
     return _shape(last) not in shapes and any(shape.startswith(_shape(last)) for shape in shapes)
 
 

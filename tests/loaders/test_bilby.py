@@ -37,6 +37,7 @@ def test_nested_result_in_each_form(tmp_path):
     result = sample(
         tmp_path, "ultranest", nlive=100, show_status=False, viz_callback=False, min_ess=0
     )
+    result.posterior["note"] = "x" * 1000  # a long file, whose list of parameters comes late
     runs = list(map(read_run, saved(result, tmp_path)))
     assert len(runs) == 4 and all(contents(run) == contents(runs[0]) for run in runs)
     run = runs[-1]

@@ -83,10 +83,12 @@ def test_formulas_reach_down_to_sampled_parameters(root):
 def test_the_live_sampler_gives_the_same_run(written):
     on_disk, live = read_run(written[0]), read_run(written[1])
     assert live.prior == on_disk.prior
+    assert names(read_run(written[1][1].samples()), derived=False) == list(PRIORS)
     assert np.allclose(column(live, "x"), column(on_disk, "x"), rtol=1e-6)
 
 
 def test_any_file_or_the_folder_means_the_run(root):
+    shutil.copy(f"{root}.updated.yaml", f"{root}.minimize.updated.yaml")
     before = sorted(root.parent.iterdir())
     expected = contents(read_run(root))
     assert all(contents(read_run(path)) == expected for path in [root.parent, *before])

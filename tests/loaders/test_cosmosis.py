@@ -100,6 +100,15 @@ def test_only_the_last_dump_counts(tmp_path):
     assert contents(read_run(tmp_path / "bare")) == contents(run)
 
 
+def test_without_metadata_the_columns_keep_their_meaning(tmp_path):
+    path = write(tmp_path / "run.txt", "multinest", NESTED)
+    header, *lines = path.read_text().splitlines(keepends=True)
+    path.write_text(header + "".join(line for line in lines if not line.startswith("#")))
+    run = read_run(path)
+    assert names(run, derived=False) == [W, WA] and not run.prior.marginals
+    assert np.allclose(weights(run), WEIGHT)
+
+
 def test_a_killed_nested_run_must_be_whole(tmp_path):
     columns = [("log_weight", np.log(WEIGHT)), ("prior", PRIOR), ("post", LIKE)]
     path = write(tmp_path / "run.txt", "nautilus", columns)

@@ -29,6 +29,7 @@ SAME = {
     "spreadsheet": "\ufeffRun 3,,,,\r\n,,,,\r\n" + CSV.replace("\n", ",\r\n") + ",,,,\r\n",
     "padded": CSV.replace(",", ", "),
     "text_column": FRAME.assign(note=["a, b", ""] * 20).to_csv(index=False),
+    "killed_after_a_comma": CSV + "1,2,3,",
     "killed": CSV + CSV.splitlines()[1][:25],
 }
 
@@ -92,6 +93,16 @@ def test_numbers_in_another_notation_are_refused_where_used(tmp_path):
     FRAME.assign(weight="1,000.0", day="2024-01-01").to_csv(tmp_path / "table.csv")
     with pytest.raises(Refusal, match=r"line 2, column 4: '1,000\.0' is not a number"):
         weights(read_run(tmp_path))
+
+
+def test_a_list_of_tables_is_one_run(tmp_path):
+    for number in (1, 2):
+        FRAME.to_csv(tmp_path / f"part{number}.csv")
+    paths = sorted(tmp_path.iterdir())
+    assert contents(read_run(paths + paths)) == contents(read_run([FRAME, FRAME.copy()]))
+    assert len(read_run(paths).tables) == 2
+    with pytest.raises(Refusal, match="differ in their parameters"):
+        read_run([FRAME, FRAME.rename(columns={"w": "v"})])
 
 
 def test_pickles_are_never_opened(tmp_path):

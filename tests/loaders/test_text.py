@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sddr_chains import Refusal
-from sddr_chains.loaders import text
+from sddr_chains.loaders import seekable, text
 from sddr_chains.loaders.text import TextTable
 
 VALUES = np.random.default_rng(0).normal(size=(300, 7)) * 10.0 ** np.arange(-9, 12, 3)
@@ -31,7 +31,6 @@ def test_any_columns_and_rows_match_numpy(tmp_path, number):
     expected, rows = np.loadtxt(read.path), np.array([0, 1, 2, 40, 42, 299])
     assert np.array_equal(read.read(range(7)), expected)
     assert np.array_equal(read.read([6, 0, 6], rows), expected[rows][:, [6, 0, 6]])
-    assert np.array_equal(pickle.loads(pickle.dumps(read)).read([3]), expected[:, [3]])
 
 
 CLEAN = "\n".join(LINES) + "\n"
@@ -49,12 +48,20 @@ SAME = {
 
 
 @pytest.mark.parametrize("name", SAME)
-@pytest.mark.parametrize("kept_decompressed", [10, 10**6])
-def test_files_as_they_come(tmp_path, monkeypatch, name, kept_decompressed):
-    monkeypatch.setattr(text, "_KEPT_DECOMPRESSED", kept_decompressed)
+@pytest.mark.parametrize("in_memory", [10, 10**6])
+def test_files_as_they_come(tmp_path, monkeypatch, name, in_memory):
+    monkeypatch.setattr(seekable, "_IN_MEMORY", in_memory)
     read = table(tmp_path, SAME[name], name)
     assert np.array_equal(read.read(range(7)), VALUES)
+    assert np.array_equal(pickle.loads(pickle.dumps(read)).read([3])[:, 0], VALUES[:, 3])
     assert bool(read.notes) == name.startswith("killed")
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"), [("     7.5     1.5", 21), ("     7.5  1.2345", 21), ("     7.5  1.234", 20)]
+)
+def test_in_fixed_width_the_last_lines_length_decides(tmp_path, last, rows):
+    assert len(table(tmp_path, "     7.5  1.2345\n     7.5   1.234\n" * 10 + last)) == rows
 
 
 def test_fortran_numbers(tmp_path):

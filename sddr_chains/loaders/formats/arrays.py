@@ -158,5 +158,5 @@ def _read(samples: Any, options: Options) -> Run:
 
 
 OBJECTS = ObjectFormat(
-    "arrays", lambda source: isinstance(source, np.ndarray | list | tuple), _read
+    "arrays", lambda source: isinstance(source, list | tuple) or hasattr(source, "__array__"), _read
 )

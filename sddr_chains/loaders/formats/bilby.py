@@ -12,7 +12,7 @@ from ...errors import Refusal
 from ...run import Run
 from ...types import Array
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
-from ..files import Root, decode, first_bytes, listed, read_json
+from ..files import Root, expecting_layout, first_bytes, listed, read_json
 from ..hdf5 import holding, is_hdf5, open_hdf5, text_of
 from ..naming import label, with_prior
 from ..nested import distinct_rows, evidence
@@ -35,7 +35,7 @@ _LOGS = ("log_likelihood", "log_prior")
 def _claims(root: Root) -> list[Path]:
     path = root.file("")
     if path and root.prefix.endswith(".json"):
-        return [path] if '"search_parameter_keys"' in decode(first_bytes(path)) else []
+        return [path] if b'"log_evidence"' in first_bytes(path) else []
     return holding(root, "search_parameter_keys")
 
 
@@ -48,7 +48,8 @@ def _read_file(root: Root, options: Options) -> Run:
         result["priors"] = _parse(priors) if isinstance(priors, str) else priors
     else:
         result = read_json(path, object_hook=_unwrapped)
-    return replace(_describe(result, str(path)), files=listed(path))
+    with expecting_layout(path):
+        return replace(_describe(result, str(path)), files=listed(path))
 
 
 def _parse(text: str) -> Any:

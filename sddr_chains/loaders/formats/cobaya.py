@@ -17,6 +17,7 @@ from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
 from ..fields import to_number
 from ..files import Root, decode, first_bytes, listed
 from ..naming import label, with_prior
+from ..row_order import as_nested
 from ..safe_yaml import read_yaml
 from ..tables import open_chains, spread, usable
 from ..temperature import tempered
@@ -38,7 +39,7 @@ def _claims(root: Root) -> list[Path]:
     if root.file(".paramnames"):  # a GetDist export may lie beside the settings
         return chains if settings and any(map(_has_header, chains)) else []
     if settings:
-        return [settings, *chains]
+        return [settings, *chains, *root.matching(r"\.?(minimum|bestfit)\.txt")]
     numbered = root.matching(r"\.\d+\.txt" if root.prefix else r"\d+\.txt")
     return numbered if any(map(_has_header, numbered)) else []
 
@@ -65,7 +66,7 @@ def _read(root: Root, options: Options) -> Run:
     if "sampler" not in info and (original := _settings_file(root, "input")):  # post-processed
         parent = read_yaml(original)
         info |= {"post": parent.get("post"), "sampler": parent.get("sampler")}
-    run = describe(_column_names(tables), tables, info, str(root))
+    run = _describe(_column_names(tables), tables, info, str(root))
     evidence = root.file(".logZ", "logZ") if run.kind == "nested" else None
     if evidence and "logZ" in (result := read_yaml(evidence)):
         run = replace(run, ln_evidence=(result["logZ"], result.get("logZstd", np.nan)))
@@ -89,7 +90,7 @@ def _column_names(tables: Sequence[TextTable]) -> list[str]:
     return found[0]
 
 
-def describe(
+def _describe(
     names: Sequence[str], tables: Sequence[Table], info: Mapping[str, Any], source: str
 ) -> Run:
     """A run from Cobaya's columns and its updated settings."""
@@ -131,6 +132,8 @@ def describe(
     )
     if nested:  # Cobaya gives the sampler its posterior, so that is what the contours follow
         run = replace(run, log_likelihood=run.log_posterior)
+    elif not sampler:  # post-processed, and its parent's settings are gone
+        run = as_nested(run) or run
     run = _with_theory_cuts(with_prior(run, prior), _block(info, "theory"))
     return tempered(run, _temperature(tables[0], column, info))
 
@@ -232,23 +235,30 @@ def _with_theory_cuts(run: Run, codes: Mapping[str, Any]) -> Run:
 
 def _is_result(source: Any) -> bool:
     pair = isinstance(source, tuple) and len(source) == 2
-    return is_instance(source[1] if pair else source, "cobaya", "Sampler")
+    return is_instance(source[1] if pair else source, "cobaya", "Sampler", "SampleCollection")
 
 
 def _read_object(source: Any, options: Options) -> Run:
-    """What ``cobaya.run`` returns, or its sampler."""
-    sampler = source[1] if isinstance(source, tuple) else source
-    frame = sampler.products()["sample"].data
-    tables, _ = usable([ArrayTable("chain 1", frame.to_numpy(float))], "The Cobaya sampler")
-    info = sampler.model.info() | {"sampler": {sampler.get_name(): sampler.info()}}
-    return describe(list(frame.columns), tables, info, "Cobaya sampler")
+    """What ``cobaya.run`` returns, its sampler, or its samples, which come without priors."""
+    source = source[1] if isinstance(source, tuple) else source
+    samples, info = source, {}
+    if is_instance(source, "cobaya", "Sampler"):
+        samples = source.products().get("sample")
+        info = source.model.info() | {"sampler": {source.get_name(): source.info()}}
+    if samples is None:
+        raise Refusal(f"Cobaya's {source.get_name()} gives no posterior samples.")
+    tables, _ = usable([ArrayTable("chain 1", samples.data.to_numpy(float))], "The Cobaya sampler")
+    run = _describe(list(samples.data.columns), tables, info, "Cobaya sampler")
+    flagged = (replace(p, derived=p.name not in samples.sampled_params) for p in run.parameters)
+    return replace(run, parameters=tuple(flagged))
 
 
-OBJECTS = ObjectFormat("a Cobaya sampler", _is_result, _read_object)
+OBJECTS = ObjectFormat("a Cobaya sampler or SampleCollection", _is_result, _read_object)
 FILES = FileFormat(
     "Cobaya: ROOT.updated.yaml with ROOT.N.txt",
     (
         r"(^|\.)\d+\.txt",
+        r"(^|\.)(minimize\.[\w.]+|minimum\.txt|bestfit\.txt)",
         r"(_\d+)?\.txt",
         r"(^|\.)(updated|input)\.[\w.]+",
         r"__(full|input)\.yaml",

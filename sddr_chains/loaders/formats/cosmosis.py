@@ -21,7 +21,7 @@ from ..theory import with_theory_cuts
 from .cosmosis_settings import Settings, metadata
 
 _KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("metropolis", "pymc", "nuts", "importance"), "series"),
+    **dict.fromkeys(("metropolis", "pymc", "nuts", "importance", ""), "series"),
     **dict.fromkeys(("emcee", "zeus", "kombine"), "ensemble"),
     **dict.fromkeys(("multinest", "polychord", "dynesty"), "nested"),
     **dict.fromkeys(("nautilus", "poco", "pocomc", "pmc"), "independent"),
@@ -34,7 +34,8 @@ def _head(path: Path | None) -> list[str]:
     """The first lines of a CosmoSIS file; none for any other."""
     lines = decode(first_bytes(path)).splitlines()
     names = next((line for line in lines if line.strip()), "")
-    return lines if "sampler" in metadata(lines) and "--" in names else []
+    is_ours = "sampler" in metadata(lines) or {"post", "like"} & set(names.lower().split())
+    return lines if is_ours and "--" in names else []
 
 
 def _is_one_of_several(path: Path) -> bool:
@@ -43,7 +44,7 @@ def _is_one_of_several(path: Path) -> bool:
     if not head:
         return not first_bytes(path, 1)  # a process that has written nothing yet
     declared = PurePosixPath(Settings.parse(head).option("output", "filename")).name
-    parallel = metadata(head)["sampler"] in _ONE_FILE_PER_PROCESS
+    parallel = metadata(head).get("sampler") in _ONE_FILE_PER_PROCESS
     return parallel and declared.removesuffix(".txt") != plain_name(path).removesuffix(".txt")
 
 
@@ -72,15 +73,15 @@ def _read(root: Root, options: Options) -> Run:
                 "they are not chains of one run. Move or rename one of them."
             )
     info = metadata([*first.header, *(comment for _, comment in first.comments)])
-    sampler = info["sampler"].lower()
+    sampler = info.get("sampler", "importance" if "old_post" in names else "").lower()
     if sampler not in _KINDS:
         raise Refusal(
             f"{first.path} is the output of CosmoSIS's {sampler} sampler, whose rows are not draws "
             "from a posterior. Pass the output of an MCMC or nested sampler."
         )
-    parameters = _parameters(names, info, settings)
+    parameters = _parameters(names, info, settings, options)
     run = Run(
-        format=f"CosmoSIS {sampler}",
+        format=f"CosmoSIS {sampler}".strip(),
         source=str(first.path if len(tables) == 1 else root),
         tables=tuple(tables),
         parameters=parameters,
@@ -92,9 +93,16 @@ def _read(root: Root, options: Options) -> Run:
     )
     shapes = {p.name: settings.prior(p.name) for p in parameters if not p.derived}
     run = with_prior(run, Prior({name: shape for name, shape in shapes.items() if shape}))
+    if "weight" in names and {"old_weight", "log_weight"} & set(names) and options.weights is None:
+        raise Refusal(
+            f"{first.path} has a weight column beside CosmoSIS's importance weights. "
+            "Name the final weights with --weights (Python: weights=)."
+        )
     run = _with_logs(run, names, sampler, any((settings.priors or {}).values()))
     if sampler == "importance":
         run = _importance(run, info)
+    elif not sampler:  # its metadata were stripped
+        run = with_row_order(run)
     elif run.kind == "ensemble":
         run = as_ensemble(
             run, _count(info.get("walkers") or settings.option(sampler, "walkers"), run)
@@ -122,13 +130,14 @@ def _count(text: str, run: Run) -> int:
 
 
 def _parameters(
-    names: list[str], info: Mapping[str, str], settings: Settings
+    names: list[str], info: Mapping[str, str], settings: Settings, options: Options
 ) -> tuple[Parameter, ...]:
     """The first `n_varied` are sampled. Derived ones are in upper case, and may repeat them."""
     varied = info.get("n_varied", "")
     parameters: dict[str, Parameter] = {}
     for column, name in enumerate(names):
-        if not re.fullmatch(_BOOKKEEPING, name, re.IGNORECASE):
+        asked_for = str(options.weights) in (name, f"exp({name})")
+        if asked_for or not re.fullmatch(_BOOKKEEPING, name, re.IGNORECASE):
             derived = column >= int(varied) if varied.isdecimal() else name.isupper()
             low, high = (not derived and settings.limits(name)) or (-np.inf, np.inf)
             parameters.setdefault(name, Parameter(name, column, "", derived, low=low, high=high))

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from ...errors import Refusal
-from ...run import Kind, Parameter, Run
+from ...run import Kind, Run
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
 from ..fields import to_number
-from ..files import Root, decode, first_bytes, listed, plain_name, read_text
+from ..files import Root, decode, first_bytes, listed, plain_name
 from ..naming import NAMES_OPTION, unnamed, with_names, with_paramnames
+from ..ranges import with_ranges, with_ranges_file
 from ..row_order import as_nested
 from ..tables import open_chains, spread
 from ..temperature import tempered
@@ -22,9 +23,6 @@ from .arrays import run_from_arrays
 
 _SIDECARS = (".paramnames", ".ranges", ".properties.ini", ".inputparams")
 _KINDS: dict[str, Kind] = {"nested": "nested", "uncorrelated": "independent"}
-
-Ranges = Mapping[str, tuple[float, float, bool]]
-"""Lower limit, upper limit, and whether they join."""
 
 
 def _claims(root: Root) -> list[Path]:
@@ -60,59 +58,18 @@ def _read_files(root: Root, options: Options) -> Run:
         source=str(root),
         tables=tuple(tables),
         parameters=tuple(unnamed(width - 2, start=2)),
-        files=listed(*(table.path for table in tables), ranges, properties, inputs),
+        files=listed(*(table.path for table in tables), properties, inputs),
         weight=0,
         log_posterior={1: -1.0},
         notes=tuple(notes),
     )
     run = with_paramnames(run, names) if names else with_names(run, options.names)
-    run = _with_ranges(run, _read_ranges(ranges) if ranges else {})
+    run = with_ranges_file(run, ranges)
     settings: dict[str, Any] = cosmomc.read_ini(properties) if properties else {}
     if inputs:
         run, temperature = cosmomc.with_inputs(run, inputs)
         settings = {"temperature": temperature} | settings
     return _with_properties(run, settings)
-
-
-def _read_ranges(path: Path) -> Ranges:
-    ranges = {}
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if words := line.partition("#")[0].split():
-            limits = [
-                unbounded if word in ("N", "None") else to_number(word)
-                for word, unbounded in zip(words[1:], (-math.inf, math.inf), strict=False)
-            ]
-            match limits:
-                case [float(low), float(high)] if low <= high:
-                    periodic = len(words) > 3 and words[3].upper() in ("PERIODIC", "T", "TRUE")
-                    ranges[words[0].removesuffix("*")] = low, high, periodic
-                case _:
-                    raise Refusal(f"{path}, line {number} is not 'name lower upper'. Repair it.")
-    return ranges
-
-
-def _with_ranges(run: Run, ranges: Ranges) -> Run:
-    """Ranges give support, not shape, so they make no prior.
-
-    A parameter boxed in on both sides was sampled, except for CosmoMC's H0.
-    """
-
-    def bounded(parameter: Parameter) -> Parameter:
-        low, high, periodic = ranges.get(parameter.name, (-math.inf, math.inf, False))
-        return replace(parameter, low=low, high=high, periodic=periodic)
-
-    fixed = {name: low for name, (low, high, _) in ranges.items() if low == high}
-    parameters = tuple(bounded(p) for p in run.parameters if p.name not in fixed)
-    columns = {p.name: p.column for p in parameters}
-    boxed = [name for name, (low, high, _) in ranges.items() if 0 < high - low < math.inf]
-    return replace(
-        run,
-        parameters=parameters,
-        fixed=fixed,
-        dropped=tuple(name for name in boxed if name not in (*columns, "H0")),
-        log_prior={columns["chi2_prior"]: -0.5} if "chi2_prior" in columns else None,
-        log_prior_normalised=False,
-    )
 
 
 def _with_properties(run: Run, properties: Mapping[str, Any]) -> Run:
@@ -158,7 +115,7 @@ def _read_samples(samples: Any, options: Options) -> Run:
         for name in bounds.lower | bounds.upper
     }
     properties = {"sampler": samples.sampler} | getattr(samples.properties, "params", {})
-    return _with_properties(_with_ranges(run, ranges), properties)
+    return _with_properties(with_ranges(run, ranges), properties)
 
 
 FILES = FileFormat(

@@ -20,7 +20,7 @@ from ..text import TextTable
 from . import multinest, polychord
 from .montepython_settings import Entry, Settings
 
-_CHAINS = r".*__\d+\.txt"
+_CHAINS = r"(.*__\d+|\d{4}-.*__\w+)\.txt"
 _EXPORTS = r"chain_(NS|PC)__accepted\.txt"
 _COLUMN_ORDER = ("varying", "derived", "derived_lkl")
 _SHARED_ROWS = 10  # chains that agree this far come from one restarted chain

@@ -4,23 +4,27 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import Refusal
 from ...run import Run
 from ..base import FileFormat, Options
-from ..files import Root, listed, read_json
+from ..files import Root, expecting_layout, listed, read_json
 from ..naming import with_names, with_paramnames
 from ..nested import read_dead_points, read_equal_weights, read_evidence, read_weighted
+from ..ranges import with_ranges_file
 
 EVIDENCE = r"Global (?:Log-)?Evidence\s*:"
 _MARKS = ("stats.dat", "ev.dat", "post_equal_weights.dat", "phys_live.points")
+_ANY_MARK = "|".join(map(re.escape, _MARKS))
 _TABLES = r"dead-birth\.txt|phys_live-birth\.txt|summary\.txt|\.txt"
 _OTHERS = r"(phys_)?live\.points|post_separate(_strict)?\.dat|resume\.dat|IS\.\w+|params\.json"
 
 
 def _claims(root: Root) -> list[Path]:
-    marks = [path for mark in _MARKS if (path := root.file(mark))]
-    births = root.file("dead-birth.txt") and not root.prefix.endswith("_")  # or it is PolyChord's
-    return marks + root.matching(f"({_TABLES})") if marks or births else []
+    weighted = root.file(".txt") and root.file(*_MARKS)
+    dead = root.file("ev.dat") and root.file("phys_live.points", "stats.dat")
+    births = root.file("dead-birth.txt") and (root.file(*_MARKS) or root.prefix[-1:] != "_")
+    if weighted or dead or births or root.file("post_equal_weights.dat"):
+        return root.matching(f"({_TABLES}|{_OTHERS}|{_ANY_MARK})")
+    return []
 
 
 def read(root: Root, options: Options) -> Run:
@@ -31,14 +35,15 @@ def read(root: Root, options: Options) -> Run:
         run = read_weighted(weighted, normalised=True)
     elif dead := root.file("ev.dat"):
         run = read_dead_points(dead, root.file("phys_live.points"), births=False, after=2)
-    elif equal := root.file("post_equal_weights.dat"):
-        run = read_equal_weights(equal, skip=0, log_likelihood=-1, factor=1.0)
     else:
-        raise Refusal(f"MultiNest's samples, {root}.txt, are missing. Copy them there.")
+        equal = root.listing[f"{root.prefix}post_equal_weights.dat"]
+        run = read_equal_weights(equal, skip=0, log_likelihood=-1, factor=1.0)
     shared = root.at(re.sub(r"[-_.]\d*[-_]?$", "", root.prefix))  # run_1 and run_2 share names
     run = with_paramnames(run, root.file(".paramnames") or shared.file(".paramnames"))
     if names := root.file("params.json"):  # PyMultiNest's convention
-        run = with_names(run, list(map(str, read_json(names))))
+        with expecting_layout(names):
+            run = with_names(run, list(map(str, read_json(names))))
+    run = with_ranges_file(run, root.file(".ranges"))
     stats = root.file("stats.dat")
     return replace(
         run,
@@ -51,7 +56,7 @@ def read(root: Root, options: Options) -> Run:
 
 FILES = FileFormat(
     "MultiNest: ROOT.txt with ROOTstats.dat, ROOTev.dat or ROOTdead-birth.txt",
-    ("|".join(map(re.escape, _MARKS)), _TABLES, _OTHERS, r"\.paramnames"),
+    (_ANY_MARK, _TABLES, _OTHERS, r"\.paramnames"),
     _claims,
     read,
 )

@@ -25,8 +25,7 @@ def _is_posterior(source: Any) -> bool:
         return all(key in source for key in EXPORTED)
     if isinstance(source, tuple) and len(source) in (3, 4):
         vectors = all(isinstance(each, np.ndarray) and each.ndim == 1 for each in source[1:3])
-        points = isinstance(source[0], Mapping) or np.ndim(source[0]) == 2
-        return vectors and (points or source[0].dtype == object)
+        return vectors and abs(np.logaddexp.reduce(source[1])) < 1e-6  # normalised log-weights
     return is_instance(source, "nautilus", "Sampler")
 
 

@@ -10,6 +10,7 @@ from ..base import SIDECAR, FileFormat, Options
 from ..files import Root, listed, read_text
 from ..naming import with_paramnames
 from ..nested import read_dead_points, read_equal_weights, read_evidence, read_weighted
+from ..ranges import with_ranges_file
 
 _TABLES = r"(_dead|_phys_live)(-birth)?\.txt|_equal_weights\.txt|_prior\.txt"
 
@@ -38,6 +39,7 @@ def read(root: Root, options: Options) -> Run:
         raise Refusal(f"PolyChord's {root}.txt and {root.prefix}_dead-birth.txt are both missing.")
     stats = root.file(".stats")
     run = _with_derived(with_paramnames(run, root.file(".paramnames")), stats)
+    run = with_ranges_file(run, root.file(".ranges"))
     run = replace(run, format="PolyChord", source=str(root), files=run.files + listed(stats))
     if through_cobaya:  # which passes its posterior as the likelihood
         return replace(run, log_posterior=run.log_likelihood)

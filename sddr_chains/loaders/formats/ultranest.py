@@ -9,11 +9,12 @@ from typing import Any
 from ...errors import Refusal
 from ...run import ArrayTable, Run
 from ..base import FileFormat, ObjectFormat, Options, is_instance
-from ..files import Root, listed, read_json
+from ..files import Root, expecting_layout, listed, read_json
 from ..hdf5 import open_hdf5
-from ..naming import named, with_names
+from ..naming import NAMES_OPTION, named, with_names
 from ..nested import check_whole, evidence, from_contours, read_equal_weights
 from ..tables import open_chains
+from ..text import TextTable
 from .arrays import nested_from_arrays
 
 _FOLDERS = ("chains", "info", "results", "plots", "extra")
@@ -59,22 +60,24 @@ def _read_files(root: Root, options: Options) -> Run:
         raise Refusal(f"{root} holds several UltraNest runs. Pass one of: {choices}.")
     files = _files(home)
     summary = read_json(files["results.json"]) if "results.json" in files else {}
-    names = summary.get("paramnames") or options.names
+    with expecting_layout(home):
+        run = _read_samples(home, files, summary.get("paramnames") or options.names)
+        run = replace(run, source=str(home), files=run.files + listed(files.get("results.json")))
+        return _with_summary(run, summary)
+
+
+def _read_samples(home: Path, files: Mapping[str, Path], names: Sequence[str] | None) -> Run:
     if "points.hdf5" in files and names:
-        run = _read_points(files["points.hdf5"], names)
-    elif "weighted_post.txt" in files:
-        run = _read_weighted(files["weighted_post.txt"])
-    elif "equal_weighted_post.txt" in files:
-        path = files["equal_weighted_post.txt"]
+        return _read_points(files["points.hdf5"], names)
+    if "weighted_post.txt" in files:
+        return _read_weighted(files["weighted_post.txt"])
+    if path := files.get("equal_weighted_post.txt"):
         run = read_equal_weights(path, skip=0, log_likelihood=None, factor=1.0)
-        run = with_names(run, _header(open_chains([path], path)[0][0].header) or names)
-    else:
-        raise Refusal(
-            f"{home / 'info' / 'results.json'} is missing, so the UltraNest run may be unfinished. "
-            "Let it finish, or name all its parameters with --names a,b,c (Python: names=[...])."
-        )
-    run = replace(run, source=str(home), files=run.files + listed(files.get("results.json")))
-    return _with_summary(run, summary)
+        return with_names(run, _header(TextTable(path).header) or names)
+    raise Refusal(
+        f"{home / 'info' / 'results.json'} is missing, so the UltraNest run may be unfinished. "
+        f"Let it finish, or name all its parameters with {NAMES_OPTION}."
+    )
 
 
 def _read_points(path: Path, names: Sequence[str]) -> Run:
