@@ -102,8 +102,9 @@ def _with_likelihood(run: Run) -> Run:
         return nested
     weights = table.read([run.weight])[:, 0]
     expected = nested.tables[0].read([width])[:, 0]
-    expected = np.exp(expected - np.logaddexp.reduce(expected))
-    if abs(weights / weights.sum() - expected).sum() < 0.1:
+    with np.errstate(invalid="ignore"):
+        misfit = abs(weights / weights.sum() - np.exp(expected - np.logaddexp.reduce(expected)))
+    if misfit.sum() < 0.1:
         return replace(nested, weight=run.weight, log_weight=None)
     return replace(run, kind="independent", parameters=parameters)  # resampled, cut or reweighted
 

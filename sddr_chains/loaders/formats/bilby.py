@@ -60,7 +60,7 @@ def _parse(text: str) -> Any:
 
 
 def _unwrapped(item: dict[str, Any]) -> Any:
-    return item["content"] if "__array__" in item or "__dataframe__" in item else item
+    return item.get("content") if "__array__" in item or "__dataframe__" in item else item
 
 
 def _from_hdf5(item: Any) -> Any:
