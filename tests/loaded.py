@@ -1,7 +1,11 @@
 """The numbers in a `Run`, read the slow and obvious way."""
 
+import pickle
+
 import numpy as np
 from scipy import stats
+
+import sddr_chains as sddr
 
 SIGMA, CENTRE, HALF_WIDTH = 0.3, 0.2, 2.0
 """The toy problem: x and y are Gaussian about (CENTRE, 0) inside a square box."""
@@ -13,6 +17,12 @@ LN_B01 = stats.norm.logpdf(0, CENTRE, SIGMA) + np.log(2 * HALF_WIDTH)  # for x =
 
 def ln_likelihood(x, y):
     return -((x - CENTRE) ** 2 + y**2) / (2 * SIGMA**2) - np.log(2 * np.pi * SIGMA**2)
+
+
+def check_answer(run, **options):
+    """The toy problem's Bayes factor comes out, after the trip that a process pool makes."""
+    result = sddr.savage_dickey(pickle.loads(pickle.dumps(run)), {"x": 0}, **options)
+    assert result.error < 0.15 and abs(result.ln_b01 - LN_B01) < 3.5 * result.error
 
 
 def total(run, terms):

@@ -14,9 +14,16 @@ CAMB_FLUID = ("w >= -1", "w + wa >= -1")  # whenever wa is not zero
 CLASS = ("w + wa < 1 / 3",)
 
 
-def with_theory_cuts(run: Run, conditions: Iterable[str], w: str, wa: str) -> Run:
-    """Add those of the conditions that cut into the run's box, given its names for w and wa."""
+def with_theory_cuts(
+    run: Run, conditions: Iterable[str], w: str, wa: str, *, declared: Iterable[str] = ()
+) -> Run:
+    """Add those of the conditions that cut into the run's box, given its names for w and wa.
+
+    One that is not among the run's parameters or the `declared` ones has its ΛCDM value.
+    """
     limits = {p.name: (p.low, p.high) for p in run.parameters if p.name in (w, wa)}
+    if {w, wa} & {*declared, *run.dropped} - {*limits, *run.fixed}:  # varied, but not stored
+        return run
     values: dict[str, str | float] = {
         "w": w if w in limits else run.fixed.get(w, -1.0),
         "wa": wa if wa in limits else run.fixed.get(wa, 0.0),

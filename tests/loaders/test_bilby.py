@@ -4,7 +4,17 @@ import bilby
 import numpy as np
 import pytest
 from bilby.core import prior as shapes
-from loaded import CENTRE, column, contents, ln_likelihood, mean, names, parameter, total
+from loaded import (
+    CENTRE,
+    check_answer,
+    column,
+    contents,
+    ln_likelihood,
+    mean,
+    names,
+    parameter,
+    total,
+)
 from scipy import stats
 
 from sddr_chains.loaders import read_run
@@ -46,6 +56,7 @@ def test_nested_result_in_each_form(tmp_path):
     assert run.ln_evidence == (result.log_evidence, result.log_evidence_err)
     assert parameter(run, "x").periodic and parameter(run, "x").label == "x_0"
     assert run.fixed == {"k": 3.0}
+    check_answer(run)
 
     result.posterior["sum"] = result.posterior.x + result.posterior.y
     run = read_run(result)
@@ -53,6 +64,7 @@ def test_nested_result_in_each_form(tmp_path):
     x, y = column(run, "x"), column(run, "y")
     expected = ln_likelihood(x, y) + stats.norm.logpdf(y, 0, 2) - np.log(4)
     assert np.allclose(total(run, run.log_posterior), expected)
+    check_answer(run)
 
 
 def test_emcee_result_has_each_log_beside_its_point(tmp_path):

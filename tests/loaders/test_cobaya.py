@@ -152,6 +152,13 @@ def test_theory_cuts_are_kept_apart_from_the_prior(tmp_path, theory, cuts):
     assert list(map(str, run.theory_cuts)) == cuts and not run.prior.factors
 
 
+def test_no_theory_cut_is_made_up_for_a_parameter_that_was_not_stored(tmp_path):
+    params = {"w": {"prior": [-3, 1]}, "wa": {"value": "lambda w: -w", "derived": False}}
+    root = fixture(tmp_path, theory={"camb": None}, params=params)
+    write_rows(tmp_path / "run.1.txt", np.ones((5, 3)), header="# weight minuslogpost w\n")
+    assert not read_run(root).theory_cuts
+
+
 def test_polychord_through_cobaya(tmp_path):
     (tmp_path / "run.logZ").write_text("logZ: -3.5\nlogZstd: 0.2\n")
     run = read_run(fixture(tmp_path, sampler={"polychord": None}, prior={"code": True}))

@@ -73,8 +73,9 @@ def test_parallel_metropolis(tmp_path):
     for number in (1, 3):
         write(tmp_path / f"run_{number}.txt", "metropolis")
     (tmp_path / "run_2.txt").touch()
+    (tmp_path / "run_3.sampler_status").touch()
     write(tmp_path / "run_4.txt", "emcee", info="#walkers=8\n")
-    run = read_run(tmp_path / "run_3.txt")
+    run = read_run(tmp_path / "run_3.sampler_status")
     assert len(run.tables) == 2 and "run_2.txt (empty)" in run.notes[0]
     assert names(run, derived=True) == [W.upper()] and run.fixed["other--w"] == 7
     assert np.allclose(total(run, run.log_likelihood)[:60], LIKE)

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 import ultranest
 from loaded import (
+    BOX,
     CENTRE,
     HALF_WIDTH,
     LN_Z,
+    check_answer,
     column,
     contents,
     ln_likelihood,
@@ -42,10 +44,10 @@ def transform(cube):
     return HALF_WIDTH * (2 * cube - 1)
 
 
-def check(run, *, factor=1):
+def check(run):
     """Its likelihoods belong to its points, and its weights give the toy posterior."""
     x, y = (column(run, name) for name in names(run)[:2])
-    assert np.allclose(total(run, run.log_likelihood), factor * ln_likelihood(x, y), atol=1e-6)
+    assert np.allclose(total(run, run.log_likelihood), ln_likelihood(x, y), atol=1e-6)
     assert weights(run) @ x == pytest.approx(CENTRE, abs=0.1)
     assert weights(run) @ y**2 == pytest.approx(0.09, rel=0.4)
 
@@ -159,6 +161,7 @@ def test_dynesty(tmp_path, dynamic):
         assert np.allclose(weights(run), results.importance_weights())
         assert np.abs(live_counts(run) - counts).mean() < 0.1
         assert run.ln_evidence == (results.logz[-1], results.logzerr[-1])
+    check_answer(run, priors=BOX)
 
 
 def test_nautilus(tmp_path):
@@ -177,6 +180,7 @@ def test_nautilus(tmp_path):
         assert run.kind == "independent" and np.allclose(weights(run), np.exp(log_w))
     assert run.prior.lines() == ("x ~ uniform(-2, 2)", "y ~ normal(0, 4)")
     assert run.fixed == {"k": 3.0} and run.ln_evidence[0] == sampler.log_z
+    check_answer(run)
     with pytest.raises(Refusal, match="unit-cube"):
         read_run(tmp_path / "state.hdf5")
 
@@ -198,6 +202,7 @@ def test_ultranest(tmp_path):
     assert mean(from_files, "x") == pytest.approx(anesthetic.read_chains(str(home)).x.mean())
     for path in home.rglob("*"):
         assert contents(read_run(path)) == contents(from_files), path
+    check_answer(from_files, priors=BOX)
     shutil.rmtree(home / "results")
     for run in (from_files, read_run(home), read_run(sampler), read_run(results)):
         check(run)

@@ -134,7 +134,7 @@ def _describe(
         run = replace(run, log_likelihood=run.log_posterior)
     elif not sampler:  # post-processed, and its parent's settings are gone
         run = as_nested(run) or run
-    run = _with_theory_cuts(with_prior(run, prior), _block(info, "theory"))
+    run = _with_theory_cuts(with_prior(run, prior), info)
     return tempered(run, _temperature(tables[0], column, info))
 
 
@@ -220,7 +220,8 @@ def _temperature(table: Table, column: Mapping[str, int], info: Mapping[str, Any
     return float(stated) if isinstance(stated, int | float) and "post" not in info else 1.0
 
 
-def _with_theory_cuts(run: Run, codes: Mapping[str, Any]) -> Run:
+def _with_theory_cuts(run: Run, info: Mapping[str, Any]) -> Run:
+    codes, declared = _block(info, "theory"), _block(info, "params")
     if "camb" in codes:
         model = _block(_block(codes, "camb"), "extra_args").get("dark_energy_model", "fluid")
         conditions = {
@@ -228,9 +229,9 @@ def _with_theory_cuts(run: Run, codes: Mapping[str, Any]) -> Run:
             "darkenergyppf": theory.EARLY_MATTER,
             "fluid": theory.EARLY_MATTER + theory.CAMB_FLUID,
         }.get(str(model).lower(), ())
-        return theory.with_theory_cuts(run, conditions, "w", "wa")
+        return theory.with_theory_cuts(run, conditions, "w", "wa", declared=declared)
     conditions = theory.CLASS if "classy" in codes else ()
-    return theory.with_theory_cuts(run, conditions, "w0_fld", "wa_fld")
+    return theory.with_theory_cuts(run, conditions, "w0_fld", "wa_fld", declared=declared)
 
 
 def _is_result(source: Any) -> bool:

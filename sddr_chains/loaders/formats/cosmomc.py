@@ -33,7 +33,7 @@ class _Inputs:
 
     def numbers(self, key: str, *counts: int) -> list[float]:
         """The key's numbers; none if it is absent or empty."""
-        words = self.values.get(key, "").replace(",", " ").split()
+        words = self.values.get(key, "").replace(",", " ").split()[: max(counts)]
         numbers = [number for word in words if (number := to_number(word)) is not None]
         if words and (len(numbers) != len(words) or len(numbers) not in counts):
             raise Refusal(

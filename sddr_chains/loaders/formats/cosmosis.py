@@ -208,7 +208,13 @@ def _last_dump(table: TextTable, run: Run, sampler: str) -> Table:
 
 FILES = FileFormat(
     "CosmoSIS: NAME.txt or NAME_N.txt, with a '#sampler=' line",
-    (r"_boosted\.txt", r"_\d+\.txt", r"\.txt", r"(?<=\.dat)|(?<=\.chain)"),
+    (
+        r"_boosted\.txt",
+        r"(_\d+)?\.sampler_status[\w.]*",
+        r"_\d+\.txt",
+        r"\.txt",
+        r"(?<=\.dat)|(?<=\.chain)",
+    ),
     _claims,
     _read,
 )

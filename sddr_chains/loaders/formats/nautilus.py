@@ -70,7 +70,7 @@ def _refuse_checkpoint(root: Root, options: Options) -> Run:
 FILES = FileFormat(
     "nautilus: an .npz file of points, log_w and log_l",
     WHOLE_NAME,
-    lambda root: holding(root, "sampler", "bound_0"),
+    lambda root: holding(root, "sampler", "bound_0") if root.chosen else [],
     _refuse_checkpoint,
 )
 OBJECTS = ObjectFormat("a nautilus sampler or its posterior()", _is_posterior, _read_object)
