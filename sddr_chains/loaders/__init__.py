@@ -50,6 +50,12 @@ def read_run(
     options = Options(names, weights, log_posterior, group, prior_draws)
     run = _read(source, options)
     check_distinct(run)
+    for option, value in (("weights", weights), ("log_posterior", log_posterior)):
+        if run.format != "arrays" and not isinstance(value, str | None):
+            raise Refusal(
+                f"{option}= takes values only with arrays of samples. For {run.source}, give the "
+                "name of one of its columns."
+            )
     return run
 
 

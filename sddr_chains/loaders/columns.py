@@ -23,18 +23,20 @@ _STATISTIC = r"chi2.*|(minus|-)?(log|ln)_?(prior|like).*|logl|lnl|.+__"  # signs
 def with_named_columns(run: Run, options: Options) -> Run:
     """Take the weight and log-posterior columns that the user names out of the parameters."""
     if isinstance(spec := options.weights, str):
-        logarithm = re.fullmatch(r"exp\((.+)\)", spec)
-        name = logarithm[1] if logarithm else spec
-        if not (name == "weight" and run.weight is not None and not _find(run, name)):
-            run, column = _take(run, name, "--weights (Python: weights=)")
-            weights = (None, {column: 1.0}) if logarithm else (column, None)
-            run = replace(run, weight=weights[0], log_weight=weights[1])
+        option = "--weights (Python: weights=)"
+        if logarithm := re.fullmatch(r"exp\((.+)\)", spec):
+            run, column = _take(run, logarithm[1], option)
+            run = replace(run, weight=None, log_weight={column: 1.0})
+        elif spec != "weight" or run.weight is None or _find(run, spec):  # else already in use
+            run, column = _take(run, spec, option)
+            run = replace(run, weight=column, log_weight=None)
     if isinstance(spec := options.log_posterior, str):
+        factor, name = 1.0, spec
         scaled = re.fullmatch(r"(-?)(?:(\d*\.?\d+)\s*\*\s*)?(.+)", spec)
-        exact = not scaled or any(p.name == spec for p in run.parameters)
-        sign, size, name = ("", None, spec) if exact or not scaled else scaled.groups()
+        if scaled and all(p.name != spec for p in run.parameters):
+            factor, name = float(scaled[1] + (scaled[2] or "1")), scaled[3]
         run, column = _take(run, name, "--log-posterior (Python: log_posterior=)")
-        run = replace(run, log_posterior={column: float(f"{sign}{size or 1}")})
+        run = replace(run, log_posterior={column: factor})
     return run
 
 
@@ -46,7 +48,7 @@ def _take(run: Run, name: str, option: str) -> tuple[Run, int]:
     return _without(run, found), found.column
 
 
-def _without(run: Run, *taken: Parameter | None) -> Run:
+def _without(run: Run, *taken: Parameter) -> Run:
     return replace(run, parameters=tuple(p for p in run.parameters if p not in taken))
 
 

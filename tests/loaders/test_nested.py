@@ -125,6 +125,13 @@ def test_nested_samples_in_getdists_layout_are_recognised(root, factor):
     check(run)
 
 
+def test_numbered_nested_files_are_separate_runs(root):
+    paths = [write(root, f"_{n}.txt", WEIGHTS, -2 * DEATH, X, n * Y) for n in (1, 2)]
+    with pytest.raises(Refusal, match=r"run_1\.txt, .*run_2\.txt"):
+        read_run(root)
+    assert np.array_equal(column(read_run(paths[1]), "y"), 2 * Y)
+
+
 def test_nested_arrays_are_not_taken_for_a_markov_chain():
     assert run_from_arrays(np.c_[X, Y], names=["x", "y"], weights=WEIGHTS).kind == "independent"
     tilt = np.exp(np.random.default_rng(0).normal(size=len(X)))

@@ -68,6 +68,8 @@ def test_naming_the_columns():
     assert np.array_equal(total(run, run.log_posterior), FRAME.log_posterior)
     with pytest.raises(Refusal, match=r"no column 'm'.*omega m, n, c"):
         read_run(frame, weights="m")
+    with pytest.raises(Refusal, match="values only with arrays"):
+        read_run(frame, weights=np.ones(40))
     with pytest.raises(Refusal, match="both weight and mult"):
         read_run(FRAME.assign(mult=1))
 

@@ -43,7 +43,15 @@ def _has_layout(path: Path) -> bool:
 
 
 def _read_files(root: Root, options: Options) -> Run:
-    tables, notes = open_chains(root.choose(root.chain_families()), root)
+    paths = root.choose(root.chain_families())
+    run = _read_chains(paths, root, options)
+    if run.kind == "nested" and len(run.tables) > 1:  # each file is a run, with its own weights
+        return _read_chains(root.choose([[path] for path in paths]), root, options)
+    return run
+
+
+def _read_chains(paths: list[Path], root: Root, options: Options) -> Run:
+    tables, notes = open_chains(paths, root)
     width = tables[0].width
     names, ranges, properties, inputs = map(root.file, _SIDECARS)
     if names is None and len(tables) == 1 and len(options.names or ()) == width:
