@@ -96,7 +96,7 @@ def _describe(
     """A run from Cobaya's columns and its updated settings."""
     column = {name: index for index, name in enumerate(names)}
     entries = {str(name): _expanded(entry) for name, entry in _block(info, "params").items()}
-    sampler = next(iter(_block(info, "sampler")), "").lower()
+    sampler = str(next(iter(_block(info, "sampler")), "")).lower()
     if sampler in _NOT_SAMPLERS:
         raise Refusal(f"{source} is the output of Cobaya's {sampler}, not posterior samples.")
     values = {name: to_number(str(entry.get("value"))) for name, entry in entries.items()}
