@@ -1,4 +1,4 @@
-"""The functions that a log-density is built from, and the priors on their coefficients."""
+"""The functions that a log-density is built from: polynomials, and bumps on several scales."""
 
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
@@ -7,42 +7,75 @@ from math import factorial
 import numpy as np
 
 from ...types import Array
-import os, json
-P = dict(clip=6., width=.9, eps=1., q=1., decay=[.25,.6], pg=.4, k=2., margin=1.5, amp0=.03, pp=.3, tops=3, lin=0., deg=4, hi=1.)
-P.update(json.loads(os.environ.get("P", "{}")))
 
-_FREE_SD = 30.0  # of the quadratic's coefficients: in effect unconstrained
+_BUMP_WIDTH = 0.9  # in units of the bumps' spacing
+_TAMED = 15.0  # beyond this many standard deviations, high powers stop growing so fast
+_CHUNK = 8192
 
 
 @dataclass(frozen=True)
 class Bumps:
-    """Gaussian bumps of one width, in a projection of z."""
+    """A grid of Gaussian bumps in a projection of z."""
 
-    projection: Array  # (d, k), in units of the bumps' spacing
+    projection: Array  # (d, k), to units of the bumps' spacing
     centres: Array  # (m, k)
-    level: int  # each level halves the spacing
+    level: int  # level 0 has a spacing of two standard deviations, and each next one halves it
     joint: bool  # in all dimensions, or along one parameter
 
     def __call__(self, z: Array) -> Array:
         y = z @ self.projection
         exponent = y @ self.centres.T - 0.5 * (y**2).sum(axis=1)[:, None]
         exponent -= 0.5 * (self.centres**2).sum(axis=1)
-        return np.exp(np.maximum(exponent / P["width"] ** 2, -30))
+        return np.exp(np.maximum(exponent / _BUMP_WIDTH**2, -30))
 
 
-def _ladder(z: Array, weights: Array, projection: Array, most: int, joint: bool) -> list[Bumps]:
-    """Ever finer grids of bumps, for as long as `most` of them can cover the samples."""
-    ladder = []
-    for level in range(12):
-        scaled = projection * 2.0 ** (level - 1)
-        cells = np.round(z @ scaled)
-        first, cell = group(cells)
-        mass = np.bincount(cell, weights)
-        fullest = np.argsort(-mass, kind="stable")[:most]
-        if level and mass[fullest].sum() < 0.75:
-            break
-        ladder.append(Bumps(scaled, cells[first[fullest]], level, joint))
-    return ladder
+class Basis:
+    """The functions, and arrays that describe each of them."""
+
+    def __init__(self, z: Array, weights: Array, axes: Array) -> None:
+        """`axes` holds, in its columns, the direction in z of each tested parameter."""
+        self.dimension = d = z.shape[1]
+        self._powers = np.array(
+            [
+                np.bincount(term, minlength=d)
+                for degree in range(1, 6 if d < 3 else 5)
+                for term in combinations_with_replacement(range(d), degree)
+            ]
+        )
+        self._bumps = _ladder(z, weights, np.eye(d), 24 if d == 1 else 90, joint=True)
+        if d > 1:
+            for axis in axes.T:
+                self._bumps += _ladder(z, weights, axis[:, None], 14, joint=False)
+
+        def describe(polynomials: Array | float, bumps: list[Array | float]) -> Array:
+            sizes = [len(self._powers), *(len(b.centres) for b in self._bumps)]
+            pairs = zip([polynomials, *bumps], sizes, strict=True)
+            return np.concatenate([np.broadcast_to(value, size) for value, size in pairs])
+
+        self.degree = describe(self._powers.sum(axis=1), [0] * len(self._bumps))
+        self.level = describe(-1, [b.level for b in self._bumps])
+        self.joint = describe(False, [b.joint for b in self._bumps])
+        self.place = describe(0.0, [b.centres[:, 0] * 2.0 ** (1 - b.level) for b in self._bumps])
+        self.quadratic = (self.degree == 1) | (self.degree == 2)
+        squares = (self.degree == 2) & describe(self._powers.max(axis=1) == 2, [False] * len(self._bumps))
+        self.standard_normal = -squares.astype(float) / 2**0.5  # its coefficients
+
+    def __call__(self, z: Array) -> Array:
+        """Every function at each of the (n, d) points."""
+        low = self._powers.sum(axis=1) <= 2
+        tamed = _TAMED * np.arcsinh(z / _TAMED)
+        polynomials = [_hermite(z, self._powers[low]), _hermite(tamed, self._powers[~low])]
+        return np.hstack([*polynomials, *(bumps(z) for bumps in self._bumps)])
+
+    def mean(self, z: Array, weights: Array) -> Array:
+        """Each function's weighted sum over the points."""
+        starts = range(0, len(z), _CHUNK)
+        return np.sum([weights[i : i + _CHUNK] @ self(z[i : i + _CHUNK]) for i in starts], axis=0)
+
+    def combine(self, z: Array, coefficients: Array) -> Array:
+        """One sum of the functions, at each point."""
+        starts = range(0, len(z), _CHUNK)
+        return np.concatenate([self(z[i : i + _CHUNK]) @ coefficients for i in starts])
 
 
 def group(cells: Array) -> tuple[Array, Array]:
@@ -54,56 +87,19 @@ def group(cells: Array) -> tuple[Array, Array]:
     return first, cell
 
 
-class Basis:
-    """Polynomials up to degree four, then bumps on several scales."""
-
-    def __init__(self, z: Array, weights: Array, axes: Array) -> None:
-        """`axes` holds, in its columns, the direction in z of each tested parameter."""
-        d = z.shape[1]
-        self.powers = np.array(
-            [
-                np.bincount(term, minlength=d)
-                for degree in range(1, (P["deg"] if d < 3 else 4) + 1)
-                for term in combinations_with_replacement(range(d), degree)
-            ]
-        )
-        self.bumps = _ladder(z, weights, np.eye(d), 24 if d == 1 else 90, joint=True)
-        if d > 1:
-            for axis in axes.T:
-                self.bumps += _ladder(z, weights, axis[:, None], 14, joint=False)
-        sizes = [len(bumps.centres) for bumps in self.bumps]
-        blank = np.zeros(len(self.powers), int)
-        self.degree = np.append(self.powers.sum(axis=1), np.zeros(sum(sizes), int))
-        self.level = np.append(blank - 1, np.repeat([b.level for b in self.bumps], sizes))
-        self.joint = np.append(blank, np.repeat([b.joint for b in self.bumps], sizes)) > 0
-        self.free = (self.degree == 1) | (self.degree == 2)
-
-    def __call__(self, z: Array) -> Array:
-        """Every function at each of the (n, d) points."""
-        quadratic = self.powers.sum(axis=1) <= 2
-        tamed = P["clip"] * np.arcsinh(z / P["clip"])  # keeps heavy tails from ruling the fit
-        polynomials = [_hermite(z, self.powers[quadratic]), _hermite(tamed, self.powers[~quadratic])]
-        return np.hstack([*polynomials, *(bumps(z) for bumps in self.bumps)])
-
-    def shapes(self) -> list[tuple[Array, Array, float]]:
-        """Families of priors: the coefficients' relative sd, the amplitudes, the family's weight."""
-        families = []
-        d = self.powers.shape[1]
-        poly = lambda r: np.where(self.degree > 2, r ** (self.degree - 3.0), 0.0)
-        for ratio in (0.15 * P["q"], 0.6 * P["q"]):
-            families.append((poly(ratio), P["eps"] * np.geomspace(0.01, 1, 9), P["pp"] / 2))
-        bumpy = []
-        for joint in {bumps.joint for bumps in self.bumps}:
-            ours = (self.level >= 0) & (self.joint == joint)
-            finest = self.level[ours].max()
-            for top in range(0, max(finest - 1, 1)):
-                for decay in P["decay"]:
-                    sd = np.where(ours, decay ** np.abs(self.level - top) , 0.0)
-                    sd = np.where(ours & (self.level < top), P["hi"], sd)
-                    sd = np.where(sd > 0.003, sd, 0) + P["lin"] * poly(0.3)
-                    bumpy.append((sd, np.geomspace(P["amp0"], 30, 13), 0.5**top))
-        total = sum(weight for _, _, weight in bumpy)
-        return families + [(sd, a, w / total * (1 - P["pg"] - P["pp"])) for sd, a, w in bumpy]
+def _ladder(z: Array, weights: Array, projection: Array, most: int, *, joint: bool) -> list[Bumps]:
+    """Ever finer grids of bumps, for as long as `most` of them can cover the samples."""
+    ladder = []
+    for level in range(9):
+        scaled = projection * 2.0 ** (level - 1)
+        cells = np.round(z @ scaled)
+        first, cell = group(cells)
+        mass = np.bincount(cell, weights)
+        fullest = np.argsort(-mass.round(12), kind="stable")[:most]
+        if level and mass[fullest].sum() < 0.75:
+            break
+        ladder.append(Bumps(scaled, cells[first[fullest]], level, joint))
+    return ladder
 
 
 def _hermite(z: Array, powers: Array) -> Array:

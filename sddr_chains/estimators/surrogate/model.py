@@ -85,7 +85,7 @@ def _centre(variants: Array) -> Array:
     """The mean of the two best fits, lowered where they part or their noise is large."""
     doubt = np.sqrt(np.mean(variants[4:] ** 2, axis=0))
     centre = np.minimum(variants[:2].mean(axis=0), variants[:2].min(axis=0) + 0.25)
-    return centre - 5 * np.maximum(doubt - 0.5, 0)
+    return centre - 30 * np.maximum(doubt - 0.4, 0) ** 2
 
 
 def _halves(space: Space, radius: Array) -> Array:

@@ -21,7 +21,8 @@ class Straightening:
         u, d = space.typical, space.dimension
         zero = -space.mean / space.sd  # the u at which each parameter vanishes
         self._floor = (space.u.min(axis=0) - zero) / 2
-        self.zero = _logarithms(u, np.where((self._floor > 0) & ~space.logarithmic, zero, -np.inf))
+        positive = (self._floor > 0.02) & ~space.logarithmic  # and not pressed against zero
+        self.zero = _logarithms(u, np.where(positive, zero, -np.inf))
         y = self._logs(u)
         self._mean = y.mean(axis=0)
         self._axes = principal_axes(np.atleast_2d(np.corrcoef(y.T))) / y.std(axis=0)[:, None]
