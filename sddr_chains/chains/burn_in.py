@@ -14,7 +14,7 @@ from ..bootstrap import autocorrelation_time
 from ..types import Array
 
 FALSE_ALARM = 0.005  # per test of the start; an alarm costs a few autocorrelation times
-DRIFT_SIGMAS = 4.5
+DRIFT_SIGMAS = 4.8
 MARGIN = 2  # autocorrelation times removed after the last sign of the start
 SHORTEST = 30  # steps needed to judge a trace
 

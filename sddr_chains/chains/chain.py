@@ -38,8 +38,8 @@ class Chain:
         **reading: Any,
     ) -> None:
         cuts = [cuts] if isinstance(cuts, str) else list(cuts or ())
-        self.run = run
         self.rows = Rows(run, select(run, burn_in))
+        self.run = self.rows.run = replace(run, theory_cuts=self.rows.obeyed(run.theory_cuts))
         self.prior, prior_notes = settle_prior(self.rows, priors or {}, cuts)
         self.notes = (*run.notes, *self.rows.selection.notes, *prior_notes)
         self.cache: dict[Any, Any] = {}  # fits, for later tests to reuse

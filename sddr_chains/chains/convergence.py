@@ -7,7 +7,7 @@ from ..errors import Refusal
 from ..types import Array, Columns
 from .rows import Rows
 
-FEWEST_TIMES_EACH = 12  # autocorrelation times in the longest chain, or in an ensemble's steps
+FEWEST_TIMES = {"series": 12, "ensemble": 8}  # autocorrelation times in the longest chain
 FEWEST_SAMPLES = 25  # independent ones, in the whole run
 NAMED_SIGMAS = 4.0
 
@@ -42,11 +42,12 @@ def _require_length(rows: Rows, name: str, values: Array) -> None:
         times = np.array([s.time(values[part] - values[part].mean()) for part, s in markov])
         time = np.average(times, weights=steps)
         samples = min(samples, len(rows) / time)
-        if steps.max() < FEWEST_TIMES_EACH * time:
+        needed = FEWEST_TIMES[rows.run.kind]
+        if steps.max() < needed * time:
             raise Refusal(
                 f"The run is too short for an honest error bar. After burn-in it has {steps.max()} "
                 f"steps, only {steps.max() / time:.1f} autocorrelation times of {name} (at least "
-                f"{time:.0f} steps each). {FEWEST_TIMES_EACH} are needed, and 50 advisable: "
+                f"{time:.0f} steps each). {needed} are needed, and 50 advisable: "
                 "run the sampler for longer."
             )
     if samples < FEWEST_SAMPLES:

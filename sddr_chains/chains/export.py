@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from getdist import MCSamples
 
+from ..labels import usual_label
 from ..priors import Prior
 from ..types import Array
+from .names import short_name
 from .rows import Rows
 
 
@@ -30,8 +32,12 @@ def to_mcsamples(rows: Rows, prior: Prior, log_posterior: Array | None) -> MCSam
         weights=by_chain(np.concatenate([part.weights for part in rows.parts])),
         loglikes=None if log_posterior is None else by_chain(-log_posterior),
         names=[p.name + "*" * p.derived for p in parameters],
-        labels=[p.label or p.name.replace("_", r"\_") for p in parameters],
+        labels=[p.label or usual_label(p.name) or _upright(p.name) for p in parameters],
         ranges=ranges,
-        sampler="mcmc" if rows.run.kind in ("series", "ensemble") else "nested",
+        sampler="mcmc" if rows.markov else "nested",
         ignore_rows=0,
     )
+
+
+def _upright(name: str) -> str:
+    return r"\mathrm{" + short_name(name).replace("_", r"\_") + "}"

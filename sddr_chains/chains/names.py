@@ -26,5 +26,7 @@ def resolve(name: str, names: Sequence[str]) -> str:
     spellings = {short_name(full).lower(): full for full in reversed(names)}
     closest = get_close_matches(short_name(name).lower(), spellings, n=1, cutoff=0.5)
     hint = f" Did you mean {spellings[closest[0]]!r}?" if closest else ""
+    if "param1" in names:
+        hint = " Its columns have no names: give them with --names a,b,c (names= in Python)."
     listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     raise Refusal(f"The chain has no parameter {name!r}.{hint} It has: {listed}.")

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..bootstrap import Blocks, Bootstrap, Independent, Scheme, Threads
 from ..errors import Refusal
+from ..priors import Expression
 from ..run import Parameter, Run, Sum
 from ..types import Array
 from .names import resolve
@@ -44,6 +45,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.weights)
 
+    @property
+    def markov(self) -> bool:
+        """Whether the rows are steps of Markov chains, not nested or importance samples."""
+        return self.run.kind in ("series", "ensemble")
+
     def resolve(self, name: str) -> str:
         """The full name of the parameter that `name` stands for."""
         return resolve(name, list(self._parameters))
@@ -57,7 +63,7 @@ class Rows:
         missing = [name for name in full.values() if name not in self._columns]
         for part in self.parts:
             part.store.fetch(self._parameters[name].column for name in missing)
-        for name, values in self.at(missing, np.arange(len(self))).items():
+        for name, values in (self.at(missing, np.arange(len(self))) if missing else {}).items():
             if not (finite := np.isfinite(values)).all():
                 row = int(finite.argmin())
                 what = "NaN" if np.isnan(values[row]) else "infinite"
@@ -86,6 +92,15 @@ class Rows:
     def sketch_sum(self, terms: Sum) -> Array:
         return self._read(list(terms), self.sketch_rows) @ list(terms.values())
 
+    def obeyed(self, cuts: Iterable[Expression]) -> tuple[Expression, ...]:
+        """Those of the cuts that the sketched rows do not break, as a modified code's would."""
+        return tuple(
+            cut
+            for cut in cuts
+            if not {*cut.names} <= self._parameters.keys()
+            or np.mean(cut.evaluate(self.sketch(cut.names))) > 0.999  # files round their numbers
+        )
+
     def locate(self, row: int) -> str:
         """Where a user finds one of the joined rows."""
         part, segment = next(
@@ -108,7 +123,7 @@ class Rows:
     def thinned(self, most: int) -> tuple["Rows", Array]:
         """At most about `most` rows of a Markov chain, at evenly spaced steps, and their indices."""
         stride = -(-len(self) // most)
-        if stride == 1 or self.run.kind not in ("series", "ensemble"):
+        if stride == 1 or not self.markov:
             return self, np.arange(len(self))
         keep = self.steps_and_walkers[0] % stride == 0
         pairs = zip(self.parts, self.segments, strict=True)
@@ -122,7 +137,7 @@ class Rows:
 
     def _scheme(self, part: Part) -> Scheme:
         run = self.run
-        if run.kind in ("series", "ensemble"):
+        if self.markov:
             return self._blocks(part)
         if run.kind == "nested" and run.log_likelihood:
             death = part.store.total(run.log_likelihood, part.index)

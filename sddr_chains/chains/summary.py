@@ -57,7 +57,7 @@ def _describe(parameter: Parameter, rows: Rows, prior: Prior, x: Array | None) -
         entry["mean"] = mean = float(rows.weights @ x)
         entry["sd"] = float(rows.weights @ (x - mean) ** 2) ** 0.5
         entry["n_eff"] = rows.bootstrap.n_eff(x)
-        if rows.run.kind in ("series", "ensemble") and len(x) > 1:
+        if rows.markov and len(x) > 1:
             entry["r_minus_1"] = _finite(r_minus_one(rows, x))
     return entry
 

@@ -9,7 +9,7 @@ from .base import Estimate, Reweighting
 from .positions import Positions
 
 PRECISE_ENOUGH = 0.01  # the default fits no surrogate where positions give this error
-CONFLICT_SIGMAS = 4.0
+DOUBT_SIGMAS, CONFLICT_SIGMAS = 3.0, 4.0
 _DOMINANT = 0.9  # a share of the weight at which an estimate is given alone
 
 
@@ -31,10 +31,14 @@ class Combined:
         from .surrogate import Untrusted, measure  # imports SciPy
 
         try:
-            fitted = measure(chain, question, point, denominator, influence, self.seed)
+            fitted, doubted = measure(chain, question, point, denominator, influence, self.seed)
             tension = (fitted.value - plain.value) / math.hypot(fitted.error, plain.error)
-            if (tension if plain.bound else abs(tension)) > CONFLICT_SIGMAS:
-                raise Untrusted(f"it differs by {abs(tension):.0f}σ from the samples at the point")
+            tension = tension if plain.bound else abs(tension)
+            if tension > CONFLICT_SIGMAS:
+                raise Untrusted(f"it differs by {tension:.0f}σ from the samples at the test point")
+            doubted = doubted or tension > DOUBT_SIGMAS
+            if doubted and plain.bound:
+                raise Untrusted("it agrees too poorly with the samples to be followed beyond them")
         except Untrusted as cause:
             if self.insist and not plain.bound:
                 raise Refusal(
@@ -44,13 +48,28 @@ class Combined:
             return replace(plain, notes=(*plain.notes, f"The log-posterior was not used: {cause}."))
 
         fitted = replace(fitted, error=math.hypot(fitted.error, chain.rows.selection.stuck_share))
-        share = 1.0 if plain.bound else plain.error**2 / (plain.error**2 + fitted.error**2)
-        if self.insist or share > _DOMINANT:
-            answer = fitted
-        elif share < 1 - _DOMINANT:
-            answer = plain
+        if doubted:
+            answer = _either(plain, fitted)
+            if self.insist:
+                answer = replace(answer, value=fitted.value, error=2**0.5 * answer.error, method=fitted.method)
         else:
-            value = share * fitted.value + (1 - share) * plain.value
-            answer = Estimate(value, fitted.error * share**0.5, "blend")
-        notes = self.positions.notes + (() if answer is plain else fitted.notes)
-        return replace(answer, notes=notes, parts=(plain, fitted))
+            answer = fitted if self.insist or plain.bound else _both(plain, fitted)
+        return replace(answer, notes=self.positions.notes + answer.notes, parts=(plain, fitted))
+
+
+def _both(plain: Estimate, fitted: Estimate) -> Estimate:
+    """The two, weighted by their precision."""
+    share = plain.error**2 / (plain.error**2 + fitted.error**2)
+    if share > _DOMINANT:
+        return fitted
+    if share < 1 - _DOMINANT:
+        return replace(plain, notes=())
+    value = share * fitted.value + (1 - share) * plain.value
+    return replace(fitted, value=value, error=fitted.error * share**0.5, method="blend")
+
+
+def _either(plain: Estimate, fitted: Estimate) -> Estimate:
+    """Even odds that the log-posterior is right, or that only the positions are."""
+    error = math.hypot((fitted.value - plain.value) / 2, math.hypot(plain.error, fitted.error) / 2**0.5)
+    note = "The log-posterior agrees poorly with the samples, so the error covers both answers."
+    return Estimate((plain.value + fitted.value) / 2, error, "blend", notes=(*fitted.notes, note))

@@ -44,7 +44,7 @@ def _getdist(sample: Sample, point: Array) -> float:
             weights=sample.weights * scale,
             names=names,
             ranges=ranges,
-            sampler="mcmc" if chain.run.kind in ("series", "ensemble") else "nested",
+            sampler="mcmc" if chain.rows.markov else "nested",
         )
         density = samples.get1DDensity(*names) if len(names) == 1 else samples.get2DDensity(*names)
     density.normalize()

@@ -12,7 +12,7 @@ from . import reach
 from .base import Estimate, Question, Reweighting
 from .frame import Frame
 from .sample import Sample, factor
-from .smooth import Smooth
+from .smooth import Reading, Smooth
 
 LARGEST_ERROR = 1.0  # beyond this an estimate is no longer normal, and a bound is given
 
@@ -25,10 +25,18 @@ class Positions:
         self.sample = Sample(chain, question)
         self.notes = judge(chain.rows, dict(zip(question.names, self.sample.x.T, strict=True)))
         self.frame = Frame(self.sample)
+        self._latest: tuple[tuple[float, ...], Reading | None] = (), None
 
     @cached_property
     def smooth(self) -> Smooth:
         return Smooth(self.frame)
+
+    def _read(self, point: Array) -> Reading | None:
+        """The fit at a point that the samples reach. Curves over priors ask for one many times."""
+        if self._latest[0] != tuple(point):
+            reached = reach.reaches(self.frame, point)
+            self._latest = tuple(point), self.smooth.read(point) if reached else None
+        return self._latest[1]
 
     def at(self, point: Array, denominator: Reweighting | None = None) -> Estimate:
         return self.with_influence(point, denominator)[0]
@@ -40,8 +48,7 @@ class Positions:
         sample, point = self.sample, self.sample.wrap(point)
         below, ln_below = factor(self.chain, denominator)
         shift = sample.ln_mass - ln_below
-        if reach.nearby(self.frame, point) >= reach.FEWEST_NEARBY:
-            reading = self.smooth.read(point)
+        if reading := self._read(point):
             influence = sample.base_influence(reading.influence) + sample.factor - below
             error = math.hypot(
                 self.chain.bootstrap.error(influence),

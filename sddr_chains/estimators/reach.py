@@ -11,14 +11,17 @@ LIMIT_SPREAD = 0.42  # how ln of that limit grows with the normal quantile
 _NORMAL_95 = 1.645
 
 
-def nearby(frame: Frame, point: Array) -> float:
-    """The effective number of samples around a point."""
+def reaches(frame: Frame, point: Array) -> bool:
+    """Whether enough samples lie around a point for a fit to them to hold there."""
+    sample = frame.sample
     distance = np.linalg.norm(frame.z - frame.whiten(point), axis=1)
-    near = distance < 0.6 * frame.sample.dimension**0.7
-    weights = frame.sample.weights[near]
-    if not weights.any():
-        return 0.0
-    return float(min(weights.sum() ** 2 / (weights @ weights), 10 * weights.sum() * frame.sample.kish))
+    weights = sample.weights[distance < 0.6 * sample.dimension**0.7]
+    mass = weights.sum()
+    # Many rows of negligible weight, as a nested run has far out, do not count.
+    enough_weight = 10 * mass * sample.kish >= FEWEST_NEARBY
+    # A fit is not followed past the last samples, where a density can fall without warning.
+    touches = distance[sample.weights > 0].min() < 0.2 * sample.dimension**1.3
+    return bool(touches and enough_weight and mass**2 >= FEWEST_NEARBY * (weights @ weights))
 
 
 def ln_limit(frame: Frame, point: Array, n_eff: float) -> float:

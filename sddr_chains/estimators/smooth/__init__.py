@@ -1,5 +1,5 @@
 """The default positions-only estimator: a Gaussian, bent as far as the samples demand."""
 
-from .density import Smooth
+from .density import Reading, Smooth
 
-__all__ = ["Smooth"]
+__all__ = ["Reading", "Smooth"]

@@ -8,11 +8,11 @@ from ...types import Array
 from ..frame import Frame
 from .basis import Basis, group
 from .likelihood import FREE_SD, Expansion, Likelihood, Modes
-from .shapes import shapes, P
+from .shapes import shapes
 
 _MARGIN = 2.0  # standard deviations past the last sample that the fit covers
-_TEMPER = P["tmp"]  # on the evidence, since no shape is exactly right, nor is the effective size
-_SMOOTHING_SCALE = P["sm"]  # for the same reason; set by the coverage on known densities
+_TEMPER = 0.7  # on the evidence, since no shape is exactly right, nor is the effective size
+_SMOOTHING_SCALE = 1.5  # for the same reason; set by the coverage on known densities
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _ln_odds(modes: Modes) -> Array:
 
 def _detail_size(frame: Frame) -> float:
     """The effective sample size for fine structure, which a chain forgets sooner than its mean."""
-    weights, ripples = frame.sample.weights, np.sin(P["k"] * frame.z)
+    weights, ripples = frame.sample.weights, np.sin(2.6 * frame.z)
     ripples -= frame.z * (weights @ (ripples * frame.z))
     return float(np.mean([frame.sample.n_eff(ripple) for ripple in ripples.T]))
 

@@ -6,13 +6,10 @@ import numpy as np
 
 from ...types import Array
 from .basis import Basis
-import os,json
-P=dict(pp=.15,pb=.17,k=2.6,tmp=.7,sm=1.5,q=1,pa=1)
-P.update(json.loads(os.environ.get("P","{}")))
 
 # Prior odds against a plain Gaussian.
-_POLYNOMIAL_ODDS = P["pp"]
-_BUMPY_ODDS = P["pb"]
+_POLYNOMIAL_ODDS = 0.15
+_BUMPY_ODDS = 0.17
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ def shapes(basis: Basis) -> list[Shape]:
             np.geomspace(0.01, 1, 9),
             _POLYNOMIAL_ODDS / 2,
         )
-        for ratio in (0.15*P["q"], 0.6*P["q"])
+        for ratio in (0.15, 0.6)
     ]
     bumpy: list[tuple[Array, float]] = []
     for own in (basis.joint, ~basis.joint & (basis.level >= 0)):

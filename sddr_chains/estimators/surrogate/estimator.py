@@ -24,10 +24,11 @@ def measure(
     denominator: Reweighting | None,
     influence: Array | None,
     seed: int,
-) -> Estimate:
+) -> tuple[Estimate, bool]:
     """Answer a question from the log-posterior, or raise `Untrusted`.
 
-    `influence` is that of the positions' answer at the point, where they give one.
+    `influence` is that of the positions' answer at the point, where they give one. Also
+    returns whether the audit left the column in doubt.
     """
     factors = [r for r in (question.numerator, denominator) if r]
     needed = [*question.names, *(name for factor in factors for name in factor.names)]
@@ -43,6 +44,7 @@ def measure(
     whiten = np.linalg.inv(np.linalg.cholesky(space.covariance[np.ix_(fixed, fixed)])).T
     distance = np.linalg.norm((space.u - u)[:, fixed] @ whiten, axis=1)
     _require_reach(distance.min())
+    doubted = posterior.in_doubt(fixed)
 
     # Only the latest section is kept: it is large, and curves over priors reuse just that one.
     key = (question, tuple(point), seed)
@@ -67,7 +69,7 @@ def measure(
     if not error <= LARGEST_ERROR:
         raise Untrusted(f"its fit is uncertain by {error:.1f} at the test point")
     notes = (_edges_note(posterior),) if posterior.edges else ()
-    return Estimate(float(value + correction), error, "surrogate", notes=notes)
+    return Estimate(float(value + correction), error, "surrogate", notes=notes), doubted
 
 
 def _fitted(chain: Chain, seed: int) -> Posterior:

@@ -97,7 +97,7 @@ def _halves(space: Space, radius: Array) -> Array:
 
 def _root_weights(space: Space, radius: Array) -> Array:
     """Rows far out count for more; rows far below the bulk, as nested runs have, for less."""
-    markov = space.rows.run.kind in ('series', 'ensemble')
+    markov = space.rows.markov
     edge, middle = np.quantile(
         space.level, [0.01 if markov else 0.1, 0.5], weights=space.weights, method="inverted_cdf"
     )

@@ -13,9 +13,11 @@ from .integration import Integral, integrate
 from .model import Model
 from .proposal import Mixture, Unbounding
 from .space import Space, Untrusted
+from .voids import emptiness
 
 MOST_HIDDEN_EDGES = 3
-FALSE_ALARM = 1e-4  # of the audit as a whole
+REJECTED, DOUBTED = 1e-4, 1e-2  # the chance that a sound surrogate's audit is this bad
+_VOID_REJECTED, _VOID_DOUBTED = 4.8, 3.4  # sound surrogates rarely pass 3
 
 
 class Posterior:
@@ -34,7 +36,8 @@ class Posterior:
         self.mixture = Mixture.fit(self.unbounding.forward(space.typical), components)
         self.whole = integrate(self, self.mixture, self.unbounding, np.random.default_rng(seed))
         self._find_hidden_edges()
-        self._audit()
+        self._doubted = self._audit()
+        self._voids: dict[bytes, tuple[float, str]] = {}
         # The share of the posterior that may lie where no row has been.
         self.unseen = max(4 / space.n_eff, 0.001)
 
@@ -72,8 +75,23 @@ class Posterior:
             self.whole = self.whole.times(ln_inside([edge], self.whole.u))
         raise Untrusted("the samples avoid regions that it allows, as if a prior were undeclared")
 
-    def _audit(self) -> None:
-        """Require the samples' locations, widths and log-posterior to be the surrogate's."""
+    def in_doubt(self, tested: Array) -> bool:
+        """Whether the samples hint at a fault. Raises `Untrusted` at a plain void among them."""
+        if tested.tobytes() not in self._voids:
+            self._voids[tested.tobytes()] = emptiness(self.space, self.whole, tested)
+        pull, plane = self._voids[tested.tobytes()]
+        if pull > _VOID_REJECTED:
+            raise Untrusted(
+                f"the samples avoid a region of {plane} that it allows, as if a prior were "
+                "undeclared"
+            )
+        return self._doubted or pull > _VOID_DOUBTED
+
+    def _audit(self) -> bool:
+        """Require the samples' locations, widths and log-posterior to be the surrogate's.
+
+        Returns whether they agree so poorly that a small error in the column is plausible.
+        """
         space, whole = self.space, self.whole
         lowest = space.weights @ space.level - 20 - space.dimension
 
@@ -86,13 +104,17 @@ class Posterior:
         noise = whole.weights**2 @ (drawn - expected) ** 2
         noise[-1] += self.model.scatter**4 + 1e-6  # misfit moves the mean level at second order
         gaps = np.abs(space.weights @ sampled - expected)
-        sigmas = -NormalDist().inv_cdf(FALSE_ALARM / (2 * len(gaps)))
+        rejected, doubted = (-NormalDist().inv_cdf(p / 2 / len(gaps)) for p in (REJECTED, DOUBTED))
         # Only gaps too large even for independent rows need the bootstrap.
         independent = noise + space.weights**2 @ (sampled - expected) ** 2 / 2
-        for j in np.flatnonzero(gaps > sigmas * np.sqrt(independent)):
-            pull = gaps[j] / np.sqrt(noise[j] + space.rows.bootstrap.error(sampled[:, j]) ** 2)
-            if pull > sigmas:
-                raise Untrusted(
-                    f"it describes a posterior that differs from the samples' by {pull:.0f}σ, "
-                    "as it does when it is stale or tempered, or the run has not converged"
-                )
+        pulls = [
+            gaps[j] / np.sqrt(noise[j] + space.rows.bootstrap.error(sampled[:, j]) ** 2)
+            for j in np.flatnonzero(gaps > doubted * np.sqrt(independent))
+        ]
+        worst = max(pulls, default=0.0)
+        if worst > rejected:
+            raise Untrusted(
+                f"it describes a posterior that differs from the samples' by {worst:.0f}σ, "
+                "as it does when it is stale or tempered, or the run has not converged"
+            )
+        return bool(worst > doubted)

@@ -67,7 +67,7 @@ class Space:
         self._cuts = [
             cut
             for cut in (*(factor.condition for factor in factors), *run.theory_cuts)
-            if cut and {*cut.names} <= columns.keys() and np.mean(cut.evaluate(columns)) > 0.999
+            if cut and {*cut.names} <= columns.keys()
         ]
         known = self._smooth_prior.log(columns)
         self.target = self.rows.level - (known if run.log_posterior else 0)
