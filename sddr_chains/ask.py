@@ -19,12 +19,12 @@ def ask(
         if misplaced := [name for name in _NOT_FOR_REGIONS if name in options]:
             raise Refusal(f"A region test only counts samples: leave out {', '.join(misplaced)}.")
         return ratio.region(source, region, **options)
-    if not isinstance(at, Mapping):
+    if at is None or not hasattr(at, "items"):
         raise Refusal(f"The test point is {at!r}. Give values by name, as in at = {{ w = -1 }}.")
     if "against" in options:
         raise Refusal("--against (TOML: against) belongs to a region test, not to a point.")
     if "below" not in options:
         return ratio.savage_dickey(source, at, **options)
-    if list(at.values()) != [-math.inf]:
+    if list(dict(at).values()) != [-math.inf]:
         raise Refusal("--below (TOML: below) belongs to a shelf test, such as log10_A=-inf.")
-    return ratio.shelf(source, *at, **options)
+    return ratio.shelf(source, *dict(at), **options)

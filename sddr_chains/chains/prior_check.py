@@ -40,9 +40,11 @@ def settle_prior(
     return prior, (*factor_notes, *column_notes, *_pressed_limits(rows))
 
 
-def named_priors(rows: Rows, priors: Mapping[str, Any], option: str) -> dict[str, Distribution]:
+def named_priors(rows: Rows, priors: Any, option: str) -> dict[str, Distribution]:
     """A user's priors by full name."""
-    if not isinstance(priors, Mapping):
+    if priors is None:
+        return {}
+    if not hasattr(priors, "items"):
         raise Refusal(f"Give {option}= by name, such as {{'w': (-3, 1)}}.")
     found: dict[str, Distribution] = {}
     for name, spec in priors.items():

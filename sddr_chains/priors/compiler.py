@@ -41,10 +41,10 @@ def variables(formula: Formula) -> tuple[str, ...]:
 
 def constant(node: ast.expr) -> float:
     formula = compile_tree(node)
-    if names := variables(formula):
+    if names := [name for name in variables(formula) if name != "pi"]:
         raise Refusal(f"Expected a number, but found the name {shown(names[0])}.")
     with np.errstate(all="ignore"):
-        return float(compute(formula, {}))
+        return float(compute(formula, {"pi": np.asarray(np.pi)}))
 
 
 def compile_tree(node: ast.expr) -> Formula:
@@ -61,6 +61,11 @@ def compile_tree(node: ast.expr) -> Formula:
             return _apply(OPERATORS[type(op)], operand)
         case ast.BinOp(op=ast.BitXor()):
             raise Refusal("Write a power as ** rather than ^, or put such a name in backticks.")
+        case ast.Compare(left=left, comparators=right) if any(map(_is_bitwise, [left, *right])):
+            raise Refusal(
+                f"In {shown(ast.unparse(node))}, & and | bind more tightly than the comparisons. "
+                "Write 'and' and 'or' instead, or put each comparison in brackets."
+            )
         case ast.BinOp(left=left, op=op, right=right) if type(op) in OPERATORS:
             return _apply(OPERATORS[type(op)], left, right)
         case ast.BoolOp(op=op, values=values):
@@ -83,6 +88,14 @@ def compile_tree(node: ast.expr) -> Formula:
             if arguments and count in (None, len(arguments)):
                 return _apply(operation, *arguments)
     raise _unknown(node)
+
+
+def _is_bitwise(node: ast.expr) -> bool:
+    """Whether & or | joins plain numbers, as it does in ``a < 0 & b > 1``."""
+    match node:
+        case ast.BinOp(left=left, op=ast.BitAnd() | ast.BitOr(), right=right):
+            return not (isinstance(left, ast.Compare) and isinstance(right, ast.Compare))
+    return False
 
 
 def _apply(operation: Operation, *nodes: ast.expr) -> Apply:

@@ -1,7 +1,7 @@
 """Formulas from users and their files: parsed, never run."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,10 +22,11 @@ class Expression:
     formula: Formula = field(compare=False, repr=False)
 
     @classmethod
-    def parse(cls, text: str) -> "Expression":
+    def parse(cls, text: str, *, given: Collection[str] = ()) -> "Expression":
         """Read arithmetic, comparisons, conditionals and elementary functions, or a lambda of them.
 
-        CosmoSIS's ``section--name`` is one name; put other unusual names in backticks.
+        CosmoSIS's ``section--name`` is one name; put other unusual names in backticks. A lambda's
+        arguments take their default values, unless they are among the names `given` to it.
 
         Raises
         ------
@@ -33,7 +34,7 @@ class Expression:
             If the text is not understood, is over 10,000 characters long or nests over 100 deep.
         """
         tree = syntax.read(text)
-        return cls.from_tree(_body(tree) if isinstance(tree, ast.Lambda) else tree)
+        return cls.from_tree(_body(tree, given) if isinstance(tree, ast.Lambda) else tree)
 
     @classmethod
     def from_tree(cls, tree: ast.expr) -> "Expression":
@@ -97,8 +98,8 @@ def arguments(function: ast.Lambda) -> tuple[str, ...]:
     return tuple(argument.arg for argument in function.args.args)
 
 
-def _body(function: ast.Lambda) -> ast.expr:
-    """A lambda's body, with its default arguments filled in."""
+def _body(function: ast.Lambda, given: Collection[str]) -> ast.expr:
+    """A lambda's body, with defaults for the arguments that are not given."""
     names = arguments(function)
     defaults = dict(zip(reversed(names), reversed(function.args.defaults), strict=False))
 
@@ -107,6 +108,8 @@ def _body(function: ast.Lambda) -> ast.expr:
             raise Refusal(
                 f"The lambda uses {syntax.shown(name)}, which is not among its arguments."
             )
-        return syntax.read(repr(constant(defaults[name]))) if name in defaults else ast.Name(name)
+        if name in given or name not in defaults:
+            return ast.Name(name)
+        return syntax.read(repr(constant(defaults[name])))
 
     return syntax.rewrite(function.body, replace)

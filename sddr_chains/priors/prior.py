@@ -1,7 +1,7 @@
 """A prior: independent 1-D distributions times joint factors."""
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -14,6 +14,7 @@ from ..types import Array, Columns
 from . import syntax
 from .distributions import Distribution
 from .expression import Expression, arguments, is_condition, negate
+from .steps import as_comparison
 
 _MOST_CONDITIONS = 4  # with more, a factor is still evaluated, but not described as a cut
 _AS_GOOD_AS_ZERO = 700  # a drop in log-density, as from -1e30, that no float survives
@@ -41,7 +42,7 @@ class Factor:
         return cls(name, kept.names, Expression.parse(f"0 if {kept} else -inf"), kept)
 
     @classmethod
-    def parse(cls, name: str, text: str) -> "Factor":
+    def parse(cls, name: str, text: str, *, given: Collection[str] = ()) -> "Factor":
         """A log-density such as Cobaya's lambdas. What is not understood gives an opaque factor."""
         try:
             tree = syntax.read(text)
@@ -50,7 +51,7 @@ class Factor:
                 raise
             return cls(name, None, None)
         try:
-            expression = Expression.parse(text)
+            expression = Expression.parse(text, given=given)
         except Refusal:
             plain = isinstance(tree, ast.Lambda) and not (tree.args.kwarg or tree.args.vararg)
             return cls(name, arguments(tree) if plain else None, None)  # type: ignore[arg-type]
@@ -145,10 +146,7 @@ def _hard_cut(log_density: Expression) -> Expression | None:
 
 def _as_condition(node: ast.AST) -> ast.expr | None:
     """The node if it is a condition, or the condition that a step function stands for."""
-    match node:
-        case ast.Call(func=ast.Attribute(attr="heaviside"), args=[argument, _]):
-            return ast.Compare(argument, [ast.Gt()], [ast.Constant(0)])
-    return node if isinstance(node, ast.expr) and is_condition(node) else None
+    return node if isinstance(node, ast.expr) and is_condition(node) else as_comparison(node)
 
 
 def _joined(operator: ast.boolop, parts: list[ast.expr]) -> ast.expr:

@@ -34,11 +34,23 @@ def as_distribution(spec: Any) -> Distribution:
         return _from_text(spec)
     if all(hasattr(spec, part) for part in ("dist", "args", "kwds")):
         return from_scipy(spec.dist.name, *spec.args, **spec.kwds)
+    if type(spec).__module__.startswith("scipy.stats") and hasattr(spec, "icdf"):
+        return _from_random_variable(spec)
     try:
         low, high = map(float, spec)
     except (TypeError, ValueError):
         raise Refusal(f"{syntax.shown(str(spec))} is not a prior. {_HOW}") from None
     return uniform(low, high)
+
+
+def _from_random_variable(variable: Any) -> Distribution:
+    """SciPy's newer classes."""
+    match type(variable).__name__:
+        case "Uniform":
+            return uniform(*map(float, variable.support()))
+        case "Normal" | "StandardNormal":
+            return normal(float(variable.mean()), float(variable.standard_deviation()))
+    raise Refusal(f"SciPy's {syntax.shown(str(variable))} cannot be used as it is. {_HOW}")
 
 
 def _from_text(text: str) -> Distribution:
@@ -48,7 +60,7 @@ def _from_text(text: str) -> Distribution:
         return as_distribution([constant(limit) for limit in tree.elts])
     if not isinstance(tree, ast.Call):
         raise not_a_prior
-    name = syntax.dotted(tree.func)
+    name = syntax.dotted(tree.func).lower()
     args = [constant(argument) for argument in tree.args]
     kwargs = {str(keyword.arg): constant(keyword.value) for keyword in tree.keywords}
     limits = -math.inf, math.inf

@@ -13,6 +13,7 @@ MAX_DEPTH = 100
 
 _SECTION_NAME = r"[A-Za-z_]\w*--[A-Za-z_]\w*"
 _ODD_NAME = re.compile(rf"`([^`]+)`|(?<![\w.])({_SECTION_NAME})")
+_TYPESET = str.maketrans({"−": "-", "≤": "<=", "≥": ">="})  # as pasted from a paper
 _QUOTED_NAME = re.compile(r"`([^`]+)`")
 
 
@@ -38,7 +39,7 @@ def read(text: str) -> ast.expr:
     too_deep = Refusal(f"The expression {shown(text)} nests over the limit of {MAX_DEPTH} levels.")
     try:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
-            tree = ast.parse(pattern.sub(hide, text), mode="eval").body
+            tree = ast.parse(pattern.sub(hide, text).translate(_TYPESET), mode="eval").body
     except (RecursionError, MemoryError):
         raise too_deep from None
     except (SyntaxError, ValueError) as error:

@@ -1,13 +1,13 @@
 """How the Bayes factor changes with the prior's width, and with the test point."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from ..chains import load
+from ..chains.prior_check import named_priors
 from ..errors import Refusal
 from ..progress import with_progress
 from ..result import Figure
@@ -65,7 +65,7 @@ def sensitivity(
     tested = [name for quantity in test.quantities for name in quantity.parameters]
     if vary is None and not tested:
         raise Refusal("Say which sampled parameter's prior to change with --vary (Python: vary=).")
-    name = tested[0] if vary is None else chain.resolve(vary)
+    name = tested[0] if vary is None else chain.resolve(str(vary))
     shapes = family_of(test, name, family)
     grid = (
         default_widths(test, name, shapes, test.as_figure(estimate))
@@ -74,7 +74,7 @@ def sensitivity(
     )
     if grid[0] <= 0:
         raise Refusal(f"A width must be positive, not {grid[0]:g}.")
-    others = {key: spec for key, spec in (new_priors or {}).items() if chain.resolve(key) != name}
+    others = named_priors(chain.rows, new_priors, "new_priors")
 
     def answer(width: float) -> Figure:
         return test.with_new_priors(others | {name: shapes.at(width)}).figure(method, rng)
@@ -150,7 +150,7 @@ def scan(
 
     def answer(value: float) -> Figure:
         moved = np.where(np.arange(len(test.point)) == index, value, test.point)
-        return replace(test, point=moved).figure(method, rng)
+        return test.moved(moved).figure(method, rng)
 
     grid, figures, refused = _answers(grid, answer, "point", refine=values is None)
     return Curve(
@@ -189,12 +189,9 @@ def _default_values(test: Test, index: int) -> list[float]:
 
 
 def _grid(values: Iterable[Any], what: str) -> list[float]:
-    grid = sorted(
-        {
-            as_number(value, what)
-            for value in np.atleast_1d(list(values) if isinstance(values, Iterable) else values)
-        }
-    )
+    if isinstance(values, str):
+        values = values.split(",")
+    grid = sorted({as_number(x, what) for x in (values if np.iterable(values) else [values])})
     if not 0 < len(grid) <= _MOST_POINTS or not np.isfinite(grid).all():
         raise Refusal(f"Give from 1 to {_MOST_POINTS} finite {what}.")
     return grid

@@ -33,6 +33,8 @@ def family_of(test: Test, name: str, given: str | Callable[[float], Any] | None)
     require_known(chain, replace(test.models.extended, factors=()), [name])
     shape, x = test.models.extended.marginals[name], chain[name]
     if given is not None:
+        if not (isinstance(given, str) or callable(given)):
+            raise Refusal("Give family= as a function of the width, or as 'normal(0, width)'.")
         at = _template(given) if isinstance(given, str) else given
         what = given if isinstance(given, str) else "the given prior"
         return Family(at, f"width in {what} on {short}", math.nan, spread(chain, x))

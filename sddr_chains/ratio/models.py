@@ -134,7 +134,7 @@ def _reweighting(prior: Prior, run: Prior) -> Reweighting | None:
 def _replacements(
     chain: Chain, priors: Mapping[str, Any] | None, option: str
 ) -> dict[str, Distribution]:
-    found = named_priors(chain.rows, priors or {}, option)
+    found = named_priors(chain.rows, priors, option)
     if derived := [name for name in found if name not in {*chain.sampled, *chain.prior.marginals}]:
         raise Refusal(
             f"{derived[0]} is derived, so its prior follows from those of the sampled parameters. "

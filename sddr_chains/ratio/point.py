@@ -78,7 +78,7 @@ def savage_dickey(
         "prior_samples": prior_samples,
     }
     if list(read_point(chain, point)[1]) == [-math.inf]:
-        return shelf(chain, next(iter(point)), prior_odds=prior_odds, **options)
+        return shelf(chain, *dict(point), prior_odds=prior_odds, **options)
     test = pose(chain, point, **options)
     estimate = test.estimate(method, rng)
     figure = test.as_figure(estimate)

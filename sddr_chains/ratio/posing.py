@@ -31,7 +31,7 @@ from .validity import (
 )
 
 _NUDGE = 1e-8  # posterior standard deviations, to bring a point on a strict cut inside it
-_SHARP = 1e-3  # an induced prior that changes over so few of them has no usable density
+_SHARP = 1e-3  # a prior that changes over so few of them has no usable density
 
 
 @dataclass(frozen=True)
@@ -76,11 +76,18 @@ class Test:
         models = make_models(self.chain, self.quantities, new_priors, stated, self.base_run)
         samples = None if isinstance(self.prior, Declared) else self.prior.chain
         prior, question = prior_side(self.chain, self.quantities, models, samples), self.question
-        if models.numerator != question.numerator:
+        if models.numerator != self.models.numerator:
             question = make_question(
                 self.chain, self.quantities, self.point, prior, models.numerator
             )
         return replace(self, question=question, models=models, prior=prior)
+
+    def moved(self, point: Array) -> "Test":
+        """The same test at another point."""
+        question, numerator = self.question, self.models.numerator
+        if question.numerator != numerator:  # it keeps to one side of a step in the prior
+            question = make_question(self.chain, self.quantities, point, self.prior, numerator)
+        return replace(self, point=point, question=question)
 
     def estimate(self, method: str = "auto", rng: Any = None) -> Estimate:
         """The posterior's side of the ratio."""
@@ -115,17 +122,20 @@ class Test:
     @cached_property
     def divisor(self) -> Measured:
         divisor = self.prior.ln_divisor(self.question, self.inner)
-        if isinstance(self.prior, Declared) and not all(q.is_parameter for q in self.quantities):
-            beside = self.inner + _SHARP * self._inward(self.inner)
-            for rough in (True, False):
-                change = divisor.less(self.prior.ln_divisor(self.question, beside, rough=rough))
-                if abs(change.value) < 0.05 + 2 * min(change.error, 0.1):
-                    return divisor
-            raise Refusal(
-                f"The prior density at {self.hypothesis} is singular, or nearly so, and "
-                "the ratio is undefined. Test the sampled parameters, or a region about the point."
-            )
-        return divisor
+        if not isinstance(self.prior, Declared):
+            return divisor
+        step, logarithmic = self._inward(self.inner), [a.logarithmic for a in self.question.axes]
+        step /= np.abs(step[logarithmic] / self.inner[logarithmic]).max(initial=1)
+        for rough in (True, False):
+            beside = self.prior.ln_divisor(self.question, self.inner + _SHARP * step, rough=rough)
+            change = divisor.less(beside)
+            if abs(change.value) < 0.05 + 2 * min(change.error, 0.1):
+                return divisor
+        raise Refusal(
+            f"The prior density at {self.hypothesis} vanishes or is singular, or nearly so, and "
+            "the ratio is undefined. Test a region about the point, or parameters whose prior "
+            "density is finite there."
+        )
 
     @cached_property
     def shift(self) -> Measured:

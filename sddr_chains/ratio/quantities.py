@@ -67,9 +67,9 @@ def find(chain: Chain, text: str) -> Quantity:
 
 def read_point(chain: Chain, point: Mapping[str, Any]) -> tuple[tuple[Quantity, ...], Array]:
     """The tested quantities and their values."""
-    if not isinstance(point, Mapping) or not point:
+    if not hasattr(point, "items") or not len(point):
         raise Refusal("Give the base model as values by name, such as {'w': -1, 'wa': 0}.")
-    quantities = tuple(find(chain, text) for text in point)
+    quantities = tuple(find(chain, text) for text, _ in point.items())
     for quantity in quantities:
         if quantity.in_columns.is_condition:
             raise Refusal(f"{quantity.name} is a condition: test it with region(), or sddr region.")

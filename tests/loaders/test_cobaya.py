@@ -169,3 +169,14 @@ def test_polychord_through_cobaya(tmp_path):
 def test_a_dropped_column_is_recorded(tmp_path):
     params = {name: {"prior": [-3, 1]} for name in ("w", "wa", "lost")}
     assert read_run(fixture(tmp_path, params=params)).dropped == ("lost",)
+
+
+def test_a_parameter_outranks_a_lambdas_default(root):
+    text = "lambda x=0, k=9, width=4: -((x - k) / width) ** 2"
+    settings = root.with_suffix(".updated.yaml")
+    info = yaml.safe_load(settings.read_text()) | {"prior": {"pull": text}}
+    settings.write_text(yaml.safe_dump(info))
+    (factor,) = read_run(root).prior.factors
+    model = cobaya.get_model({key: info[key] for key in ("params", "prior", "likelihood")})
+    point = dict.fromkeys(PRIORS, 0.9) | {"unit": 0.1, "shifted": 2}
+    assert factor.log(point) == pytest.approx(model.logpriors(point)[1])

@@ -75,3 +75,10 @@ def test_usual_shapes_need_no_scipy():
         "assert 'scipy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_other_spellings():
+    assert as_distribution("Uniform(-pi, pi)") == as_distribution((-np.pi, np.pi))
+    if hasattr(stats, "Normal"):
+        assert as_distribution(stats.Normal(mu=1, sigma=2)) == as_distribution("normal(1, 2)")
+        assert as_distribution(stats.Uniform(a=1, b=2)) == as_distribution((1, 2))

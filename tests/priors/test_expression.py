@@ -133,3 +133,13 @@ def test_a_finite_step_is_no_cut():
 def test_unknown_code_is_opaque():
     assert Factor.parse("f", "lambda a, b: mine(a, b)") == Factor("f", ("a", "b"), None)
     assert Factor.parse("f", "import_module('mine').prior") == Factor("f", None, None)
+
+
+@pytest.mark.parametrize("text", ["a < 0 & b > -1", "(a < 0) | b > 1"])
+def test_unbracketed_comparisons_are_not_misread(text):
+    with pytest.raises(Refusal, match="bind more tightly"):
+        Expression.parse(text)
+
+
+def test_typeset_signs():
+    assert Expression.parse("`a−b` ≤ −1").text == "`a−b` <= -1"

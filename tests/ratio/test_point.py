@@ -3,6 +3,7 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from ratio.cases import CUT, POSITIVE, TILTED, X0, L, S, mean_over
 
@@ -217,3 +218,9 @@ def test_real_cobaya_run_with_a_cut_and_a_coupling(tmp_path):
             weight=lambda y, k=slope: joint(k * y, y),
         )
         assert_near(sddr.savage_dickey(tmp_path / "run", {name: 0}), np.log(base / extended))
+
+
+def test_a_series_serves_as_a_mapping(tilted):
+    point, wider = {"x": 0.0}, {"x": (-3, 3)}
+    result = sddr.savage_dickey(tilted, pd.Series(point), new_priors=pd.Series(wider))
+    assert result == sddr.savage_dickey(tilted, point, new_priors=wider)

@@ -166,8 +166,13 @@ def _prior(
                     f"The prior of {name} in the settings of {source} is not one that Cobaya "
                     f"accepts: {error} Restore the file that Cobaya wrote."
                 ) from None
+    inputs = [
+        name for name, e in entries.items() if name in marginals or e.get("value") is not None
+    ]
     factors = (
-        Factor.parse(str(name), text) if isinstance(text, str) else Factor(str(name), None, None)
+        Factor.parse(str(name), text, given=inputs)
+        if isinstance(text, str)
+        else Factor(str(name), None, None)
         for name, text in external.items()
     )
     return Prior(marginals, tuple(factor.renamed(known) for factor in factors))
@@ -196,7 +201,7 @@ def _formulas(entries: Mapping[str, Any], fixed: Mapping[str, float]) -> dict[st
         text = entry.get("value") or entry.get("derived")
         if isinstance(text, str):
             with suppress(Refusal):  # a formula that is not understood is merely unknown
-                pending[name] = Expression.parse(text).renamed(fixed)
+                pending[name] = Expression.parse(text, given=entries).renamed(fixed)
     order = TopologicalSorter({name: formula.names for name, formula in pending.items()})
     formulas: dict[str, Expression] = {}
     with suppress(CycleError):
