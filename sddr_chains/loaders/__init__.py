@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import Refusal
 from ..run import Run
 from .base import Options
@@ -12,7 +14,7 @@ from .columns import with_named_columns
 from .formats import IN_MEMORY, ON_DISK
 from .formats.arrays import run_from_arrays
 from .joining import joined
-from .naming import check_distinct, noting_unnamed, with_names
+from .naming import check_distinct, in_order, noting_unnamed, with_names
 from .search import find_run
 
 __all__ = ["read_run", "run_from_arrays"]
@@ -38,23 +40,21 @@ def read_run(
         Parameter names in column order. A trailing ``*`` marks a derived one.
     weights, log_posterior
         For tables, the columns that hold these: a name, ``exp(NAME)`` for log-weights, and
-        ``-NAME`` or ``-0.5*NAME`` for a negated log-posterior. For arrays, the values themselves.
+        ``-NAME`` or ``-0.5*NAME`` for a negated log-posterior. In memory, also the values.
     group
         The HDF5 group, where a file holds several runs.
     prior_draws
         Read the draws from the prior instead, where PolyChord or ArviZ kept some.
     """
-    if isinstance(names, str):
-        names = names.split(",")
-    names = None if names is None else list(names)
-    options = Options(names, weights, log_posterior, group, prior_draws)
+    options = Options(in_order(names), weights, log_posterior, group, prior_draws)
     run = _read(source, options)
     check_distinct(run)
+    takes_values = run.format in ("arrays", "table") and not run.files
     for option, value in (("weights", weights), ("log_posterior", log_posterior)):
-        if run.format != "arrays" and not isinstance(value, str | None):
+        if not takes_values and not isinstance(value, str | None):
             raise Refusal(
-                f"{option}= takes values only with arrays of samples. For {run.source}, give the "
-                "name of one of its columns."
+                f"{option}= takes values only with arrays and data frames. For {run.source}, give "
+                "the name of one of its columns."
             )
     return run
 
@@ -85,4 +85,6 @@ def _is_whole_source(item: Any) -> bool:
     """As opposed to an array, or the settings that ``cobaya.run`` returns beside its sampler."""
     if isinstance(item, str | os.PathLike):
         return True
-    return not isinstance(item, dict) and any(format.claims(item) for format in IN_MEMORY[:-1])
+    if isinstance(item, dict):
+        return all(np.ndim(column) for column in item.values())
+    return any(format.claims(item) for format in IN_MEMORY[:-1])

@@ -90,7 +90,7 @@ def interpret(run: Run, options: Options) -> Run:
 def _with_likelihood(run: Run) -> Run:
     """Dead points come with anesthetic's ``logL`` and ``logL_birth``; NaN is born of the prior."""
     likelihood, birth = _find(run, "logl"), _find(run, "logl_birth")
-    if not (likelihood and birth):
+    if not (likelihood and birth) or len(run.tables) > 1:
         found = _find(run, _LOG_LIKELIHOOD)[:1]
         return replace(_without(run, *found), log_likelihood={p.column: 1.0 for p in found} or None)
     (table,) = run.tables

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, KeysView, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ..errors import Refusal
 from ..priors import Prior
@@ -12,6 +13,17 @@ from ..run import Parameter, Run
 from .files import read_text
 
 NAMES_OPTION = "--names a,b,c (Python: names=[...])"
+
+
+def in_order(names: Any) -> list[str] | None:
+    """A user's names as a list, from a sequence or from text with commas between."""
+    if names is None:
+        return None
+    if (isinstance(names, Set) and not isinstance(names, KeysView)) or not isinstance(
+        names, Iterable
+    ):
+        raise Refusal(f"Give the names in the columns' order, with {NAMES_OPTION}.")
+    return [str(name).strip() for name in (names.split(",") if isinstance(names, str) else names)]
 
 
 def named(names: Iterable[object], *, start: int = 0) -> list[Parameter]:

@@ -68,8 +68,31 @@ def test_naming_the_columns():
     assert np.array_equal(total(run, run.log_posterior), FRAME.log_posterior)
     with pytest.raises(Refusal, match=r"no column 'm'.*omega m, n, c"):
         read_run(frame, weights="m")
+
+
+def test_values_beside_a_frame_but_not_beside_a_file(tmp_path):
+    values = {"weights": FRAME.weight, "log_posterior": FRAME.log_posterior.to_numpy()}
+    bare, block = FRAME[["w", "omega m"]], {"samples": FRAME.to_numpy()[:, :2]}
+    for source in (bare, bare.to_dict("list"), block):
+        assert contents(read_run(source, names=bare.columns, **values)) == contents(read_run(FRAME))
+    bare.to_csv(tmp_path / "table.csv")
     with pytest.raises(Refusal, match="values only with arrays"):
-        read_run(frame, weights=np.ones(40))
+        read_run(tmp_path, **values)
+
+
+def test_an_arrays_names_mean_what_a_tables_do():
+    for read in (read_run, run_from_arrays):
+        assert contents(read(FRAME.to_numpy(), names=FRAME.columns)) == contents(read_run(FRAME))
+
+
+def test_columns_keep_their_own_names():
+    run = run_from_arrays(FRAME, names=["omega m", "w"], labels={"w": "w_0"})
+    assert np.array_equal(column(run, "w"), FRAME.w)
+    assert [p.label for p in run.parameters] == ["", "w_0"]
+    assert names(read_run(FRAME.w)) == ["w"]
+    assert len(read_run([FRAME.to_dict("list")] * 2).tables) == 2
+    with pytest.raises(Refusal, match="columns' order"):
+        read_run(FRAME.to_numpy(), names=set(FRAME))
     with pytest.raises(Refusal, match="both weight and mult"):
         read_run(FRAME.assign(mult=1))
 

@@ -1,6 +1,6 @@
 """Samples that are already arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -9,10 +9,9 @@ import numpy as np
 from ...errors import Refusal
 from ...run import ArrayTable, Kind, Run
 from ...types import Array
-from ..base import ObjectFormat, Options
-from ..columns import with_named_columns
-from ..naming import NAMES_OPTION, check_distinct, labelled, named, unnamed
-from ..row_order import with_row_order
+from ..base import ObjectFormat, Options, is_instance
+from ..columns import interpret
+from ..naming import NAMES_OPTION, check_distinct, in_order, labelled, named, unnamed
 from ..tables import Joined, usable
 
 
@@ -22,8 +21,8 @@ def run_from_arrays(
     names: Sequence[str] | None,
     weights: Any = None,
     log_posterior: Any = None,
-    labels: Sequence[str] | None = None,
-    derived: Iterable[str] = (),
+    labels: Sequence[str] | Mapping[str, str] | None = None,
+    derived: Iterable[str] | None = None,
     kind: Kind | None = None,
 ) -> Run:
     """Describe samples held in memory. They are copied.
@@ -41,13 +40,16 @@ def run_from_arrays(
         The names of parameters that are functions of the others.
     kind
         How rows depend on each other; by default, as the steps of a Markov chain, unless they
-        are plainly nested samples or a flattened ensemble.
+        are plainly nested samples or a flattened ensemble. Unless it is given, names such as
+        ``weight`` mean what they do in a table.
     """
     if kind not in (None, *get_args(Kind)):
         raise Refusal(f"kind={kind!r} is not one of {', '.join(get_args(Kind))}.")
-    names = [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+    if names is None and is_instance(samples, "pandas", "Series") and isinstance(samples.name, str):
+        names = [samples.name]
+    names = in_order(names)
     several = _is_list_of_chains(samples, names)
-    chains = [_numbers(chain, "samples") for chain in (samples if several else [samples])]
+    chains = [_by_name(chain, names) for chain in (samples if several else [samples])]
     chains = [chain[:, None] if chain.ndim == 1 else chain for chain in chains]
     if any(chain.ndim not in (2, 3) or chain.shape[1:] != chains[0].shape[1:] for chain in chains):
         raise Refusal(
@@ -56,13 +58,15 @@ def run_from_arrays(
         )
     width = chains[0].shape[-1]
     parameters = unnamed(width) if names is None else named(names)
+    if isinstance(labels, Mapping):
+        labels = [labels.get(p.name, "") for p in parameters]
     for what, given in (("names", parameters), ("labels", labels)):
         if given is not None and len(given) != width:
             raise Refusal(
                 f"{len(given)} {what} were given for samples of shape {chains[0].shape}. The last "
                 f"axis must run over parameters, with one name each in {NAMES_OPTION}."
             )
-    derived = {derived} if isinstance(derived, str) else set(derived)
+    derived = {*(derived if isinstance(derived, Set) else in_order(derived) or ())}
     if unknown := derived - {p.name for p in parameters}:
         raise Refusal(f"derived= lists {', '.join(sorted(unknown))}, which names= does not.")
     parameters = [replace(p, derived=p.derived or p.name in derived) for p in parameters]
@@ -91,7 +95,7 @@ def run_from_arrays(
         notes=tuple(notes),
     )
     check_distinct(run)
-    return run if kind else with_row_order(run)
+    return run if kind else interpret(run, Options(weights=weights, log_posterior=log_posterior))
 
 
 def nested_from_arrays(
@@ -125,6 +129,19 @@ def _is_list_of_chains(samples: Any, names: Sequence[str] | None) -> bool:
     return first.ndim > 1 or (first.ndim == 1 and one_parameter and len(first) != 1)
 
 
+def _by_name(samples: Any, names: Sequence[str] | None) -> Array:
+    """A data frame's own names outrank the order of its columns."""
+    own = list(samples) if isinstance(samples, Mapping) else list(getattr(samples, "columns", ()))
+    if not any(isinstance(name, str) for name in own):
+        return _numbers(samples, "samples")
+    if names is None:
+        raise Refusal("These columns have names of their own: pass them to load(), or give names=.")
+    wanted = [name.removesuffix("*") for name in names]
+    if not set(wanted) <= set(own):
+        return _numbers(samples, "samples")
+    return np.moveaxis(_numbers([samples[name] for name in wanted], "samples"), 0, -1)
+
+
 def _numbers(values: Any, what: str) -> Array:
     try:
         if np.iscomplexobj(values):
@@ -154,7 +171,7 @@ def _read(samples: Any, options: Options) -> Run:
     values = {"weights": options.weights, "log_posterior": options.log_posterior}
     arrays = {what: value for what, value in values.items() if not isinstance(value, str)}
     run = run_from_arrays(samples, names=options.names, kind="series", **arrays)
-    return with_row_order(with_named_columns(run, options))
+    return interpret(run, options)
 
 
 OBJECTS = ObjectFormat(

@@ -109,6 +109,7 @@ def from_array(values: Any, name: str, options: Options) -> Run:
 
 def from_columns(columns: Mapping[str, Any], source: str, options: Options) -> Run:
     """Equally long columns. Those that hold no numbers are ignored."""
+    columns, options = _with_values(columns, options)
     numeric = {}
     for name, column in columns.items():
         try:
@@ -126,6 +127,14 @@ def from_columns(columns: Mapping[str, Any], source: str, options: Options) -> R
         )
     tables, _ = usable([ArrayTable(source, np.column_stack(list(numeric.values())))], source)
     return _interpreted(Run("table", source, tuple(tables), tuple(named(numeric))), options)
+
+
+def _with_values(columns: Mapping[str, Any], options: Options) -> tuple[dict[str, Any], Options]:
+    """Weights and log-posteriors that are given as values become columns, given by name."""
+    given = {"weights": options.weights, "log_posterior": options.log_posterior}
+    added = {key: values for key, values in given.items() if not isinstance(values, str | None)}
+    names: dict[str, Any] = {key: key for key in added}
+    return {**columns, **added}, replace(options, **names)
 
 
 def _interpreted(run: Run, options: Options) -> Run:
@@ -162,6 +171,7 @@ def _read_arrays(arrays: dict[str, Any], options: Options) -> Run:
         block = blocks[0]
     if block is None:
         return from_columns({str(key): arrays[key] for key in arrays}, "set of arrays", options)
+    arrays, options = _with_values(arrays, options)
     samples = np.asarray(arrays.pop(block))
     names = next((arrays[key] for key in ("names", "param_names") if key in arrays), None)
     names = (
