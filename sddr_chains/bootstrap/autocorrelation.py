@@ -10,12 +10,13 @@ def lagged_products(series: Array) -> Array:
     n = len(series)
     unit = 1 << max((2 * n).bit_length() - 3, 0)  # pad to a length with small prime factors
     size = unit * -(-2 * n // unit)
-    return np.fft.irfft(np.abs(np.fft.rfft(series, size, axis=0)) ** 2, size, axis=0)[:n]
+    spectrum = np.fft.rfft(series, size, axis=0)
+    return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size, axis=0)[:n]
 
 
 def memory(products: Array) -> int:
     """The lag at which the correlation has sunk into its noise."""
-    pairs = products[: len(products) // 2 * 2].reshape(-1, 2).sum(axis=1)
+    pairs = products[:-1:2] + products[1::2]
     return max(2 * int(np.argmax(np.append(pairs, 0) <= 0)), 1)
 
 

@@ -50,7 +50,8 @@ class Blocks:
         grid = self.grid(terms)
         steps, walkers = grid.shape
         apart = lagged_products(grid).sum(axis=1)
-        length = min(max(memory(apart), round(2 * integrated_time(apart))), max(steps // 6, 1))
+        longest = max(steps // (6 if walkers == 1 else 3), 1)
+        length = min(max(memory(apart), round(2 * integrated_time(apart))), longest)
         window = np.clip(2 - np.arange(min(2 * length, steps)) / length, 0, 1)
         window[1:] *= 2
         lost = min(window.sum() / steps, 0.5)  # to subtracting the chain's own mean

@@ -104,7 +104,9 @@ def _drift(trace: Array) -> int:
     excess = np.cumsum(summaries[:half].mean(axis=1) - settled.mean(axis=(0, 1)), axis=0)
     # The autocorrelation time is itself uncertain when the chain holds few of them.
     needed = DRIFT_SIGMAS * (1 + 10 * time / (half * trace.shape[1]))
-    alarm = (np.abs(excess) / np.sqrt(np.where(variance > 0, variance, np.inf)) / needed).max(axis=1)
+    alarm = (np.abs(excess) / np.sqrt(np.where(variance > 0, variance, np.inf)) / needed).max(
+        axis=1
+    )
     if alarm.max() < 1:
         return 0
     return min(int(alarm.argmax() + 1 + MARGIN * time.max()), half)

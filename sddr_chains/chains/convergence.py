@@ -26,7 +26,9 @@ def judge(rows: Rows, tested: Columns) -> tuple[str, ...]:
         pulls = np.abs([rows.bootstrap.pulls(centred), rows.bootstrap.pulls(np.abs(centred))])
         worst = pulls.max(axis=0)
         if worst.max() > NAMED_SIGMAS:
-            odd = [s.name for s, p in zip(rows.segments, worst, strict=True) if p > 0.7 * max(worst)]
+            odd = [
+                s.name for s, p in zip(rows.segments, worst, strict=True) if p > 0.7 * max(worst)
+            ]
             notes.append(
                 f"The chains disagree on {name}, most of all {', '.join(odd)} "
                 f"({worst.max():.1f}σ). The error includes their scatter."

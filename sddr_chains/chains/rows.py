@@ -84,7 +84,9 @@ class Rows:
     def sketch_rows(self) -> Array:
         """A few thousand evenly spaced rows, which are cheap to read from any file."""
         stride = len(self) // SKETCH_ROWS + 1
-        return np.concatenate([np.arange(s.slice.start, s.slice.stop, stride) for s in self.segments])
+        return np.concatenate(
+            [np.arange(s.slice.start, s.slice.stop, stride) for s in self.segments]
+        )
 
     def sketch(self, names: Iterable[str]) -> dict[str, Array]:
         return self.at(list(names), self.sketch_rows)
@@ -121,7 +123,7 @@ class Rows:
         return np.concatenate([b.step for b in blocks]), np.concatenate([b.walker for b in blocks])
 
     def thinned(self, most: int) -> tuple["Rows", Array]:
-        """At most about `most` rows of a Markov chain, at evenly spaced steps, and their indices."""
+        """About `most` rows or fewer, at even steps of a Markov chain, and their indices."""
         stride = -(-len(self) // most)
         if stride == 1 or not self.markov:
             return self, np.arange(len(self))

@@ -51,7 +51,9 @@ class Combined:
         if doubted:
             answer = _either(plain, fitted)
             if self.insist:
-                answer = replace(answer, value=fitted.value, error=2**0.5 * answer.error, method=fitted.method)
+                answer = replace(
+                    answer, value=fitted.value, error=2**0.5 * answer.error, method=fitted.method
+                )
         else:
             answer = fitted if self.insist or plain.bound else _both(plain, fitted)
         return replace(answer, notes=self.positions.notes + answer.notes, parts=(plain, fitted))
@@ -70,6 +72,8 @@ def _both(plain: Estimate, fitted: Estimate) -> Estimate:
 
 def _either(plain: Estimate, fitted: Estimate) -> Estimate:
     """Even odds that the log-posterior is right, or that only the positions are."""
-    error = math.hypot((fitted.value - plain.value) / 2, math.hypot(plain.error, fitted.error) / 2**0.5)
+    error = math.hypot(
+        (fitted.value - plain.value) / 2, math.hypot(plain.error, fitted.error) / 2**0.5
+    )
     note = "The log-posterior agrees poorly with the samples, so the error covers both answers."
     return Estimate((plain.value + fitted.value) / 2, error, "blend", notes=(*fitted.notes, note))

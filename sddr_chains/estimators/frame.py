@@ -21,7 +21,10 @@ class Frame:
         self.mean = sample.weights @ u
         covariance = (u - self.mean).T @ ((u - self.mean) * sample.weights[:, None])
         self.sd = np.sqrt(np.diag(covariance))
-        if not self.sd.all() or np.linalg.eigvalsh(covariance / np.outer(self.sd, self.sd))[0] < 1e-9:
+        if (
+            not self.sd.all()
+            or np.linalg.eigvalsh(covariance / np.outer(self.sd, self.sd))[0] < 1e-9
+        ):
             raise Refusal(
                 f"{', '.join(sample.question.names)} do not vary independently in this run, so "
                 "they have no joint density. Test fewer of them."
@@ -53,8 +56,8 @@ class Frame:
     ) -> tuple[Array, Array]:
         """Points z and their volumes, filling the part of a box in z that is in the support.
 
-        They are densest `around` a point, by default the mean. Each coordinate spans just the range that the earlier ones leave it, so the prior's
-        bounds cost no accuracy.
+        They are densest `around` a point, by default the mean. Each coordinate spans just the
+        range that the earlier ones leave it, so the prior's bounds cost no accuracy.
         """
         edges = self._stretch(np.array([self.sample.low, self.sample.high])) - self.mean
         unit = lattice(size, len(low))

@@ -33,7 +33,7 @@ def ln_limit(frame: Frame, point: Array, n_eff: float) -> float:
     centre, weights = frame.whiten(point), frame.sample.weights
     distance = np.linalg.norm(frame.z - centre, axis=1)
     order = np.argsort(distance)
-    inside = min(np.searchsorted(np.cumsum(weights[order]), 3 / n_eff), len(order) - 1)
+    inside = min(int(np.searchsorted(np.cumsum(weights[order]), 3 / n_eff)), len(order) - 1)
     radius = distance[order[inside]]
     nodes, volume = frame.nodes(centre - radius, centre + radius, 4000, around=centre)
     ball = volume[np.linalg.norm(nodes - centre, axis=1) <= radius].sum()

@@ -57,7 +57,9 @@ class Basis:
         self.joint = describe(False, [b.joint for b in self._bumps])
         self.place = describe(0.0, [b.centres[:, 0] * 2.0 ** (1 - b.level) for b in self._bumps])
         self.quadratic = (self.degree == 1) | (self.degree == 2)
-        squares = (self.degree == 2) & describe(self._powers.max(axis=1) == 2, [False] * len(self._bumps))
+        squares = (self.degree == 2) & describe(
+            self._powers.max(axis=1) == 2, [False] * len(self._bumps)
+        )
         self.standard_normal = -squares.astype(float) / 2**0.5  # its coefficients
 
     def __call__(self, z: Array) -> Array:

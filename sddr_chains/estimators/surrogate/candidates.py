@@ -49,29 +49,28 @@ class Candidates:
     ) -> dict[Term, float]:
         """The parents times one variable or its square, shortlisted by a quick score.
 
-        `values` are the parents at the points. They and the residual carry the root weights.
+        The parents are all in one of the two sets of variables. `values` are theirs at the
+        points; they and the residual carry the root weights.
         """
-        d, chosen, have = self.dimension, dict[Term, float](), set(parents)
-        overlaps = np.abs(values @ (np.vstack([self.v, self.v**2]) * residual).T)
-        overlaps = overlaps.reshape(len(parents), 2, 2 * d)
+        d = self.dimension
+        first = parents[0][0] // d * d
+        v, norms, each = self.v[first : first + d], self.norms[first : first + d], np.arange(d)
+        overlaps = np.abs(values @ (np.vstack([v, v**2]) * residual).T).reshape(-1, 2, d)
         overlaps[:, 1] *= 0.3  # a square's lower powers are not yet taken out
-        powers = np.array([np.bincount(parent, minlength=2 * d) for parent in parents])
-        each = np.arange(2 * d)
-        now = self.norms[each, powers]
-        grown = self.norms[each, np.minimum(powers[:, None] + [[1], [2]], HIGHEST_DEGREE)]
-        scores = overlaps * now[:, None] / (grown * now.prod(axis=1)[:, None, None])
-        for own in (slice(0, d), slice(d, 2 * d)):
-            members = np.flatnonzero(powers[:, own].any(axis=1))
-            score, goal = scores[members][..., own], len(chosen) + _MONOMIALS
-            best = np.unravel_index(np.argsort(-score, axis=None)[: 16 * _MONOMIALS], score.shape)
-            for i, squared, j in zip(*(index.tolist() for index in best), strict=True):
-                child = parents[members[i]]
-                for _ in range(1 + squared):
-                    child = tuple(sorted((*child, own.start + j)))
-                    if len(child) <= HIGHEST_DEGREE and child not in have:
-                        chosen[child] = 1.0
-                if len(chosen) >= goal:
-                    break
+        powers = np.array([np.bincount(parent, minlength=first + d)[first:] for parent in parents])
+        now = norms[each, powers]
+        grown = norms[each, np.minimum(powers[:, None] + [[1], [2]], HIGHEST_DEGREE)]
+        score = overlaps * now[:, None] / (grown * now.prod(axis=1)[:, None, None])
+        best = np.unravel_index(np.argsort(-score, axis=None)[: 16 * _MONOMIALS], score.shape)
+        chosen, have = dict[Term, float](), set(parents)
+        for i, squared, j in zip(*(index.tolist() for index in best), strict=True):
+            child = parents[i]
+            for _ in range(1 + squared):
+                child = tuple(sorted((*child, first + j)))
+                if len(child) <= HIGHEST_DEGREE and child not in have:
+                    chosen[child] = 1.0
+            if len(chosen) >= _MONOMIALS:
+                break
         return chosen
 
     def dips(self, residual: Array) -> dict[Term, float]:

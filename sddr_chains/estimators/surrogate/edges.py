@@ -71,8 +71,8 @@ def hidden_edge(space: Space, whole: Integral) -> Edge | None:
         tilted = _climb(start, moves, space.u, draws, masses)
         tries = _reach(space, space.u @ tilted)
         plain, best = (tries * masses @ (draws @ n > (space.u @ n).max()) for n in (start, tilted))
-        chance = 2 * min(d, 8)  # what tilting gains with no cut at all
-        if best > 12 + chance:
+        chance = 2 + 1.5 * d  # what tilting gains with no cut at all
+        if best > 12 + chance or (k < 4 * d and plain > 20):
             simple = k < 4 * d and best - plain < chance
             return _edge(space, start, 0) if simple else _edge(space, tilted, min(d, 8))
     return None

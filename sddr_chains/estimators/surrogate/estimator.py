@@ -14,7 +14,6 @@ from .space import Space, Untrusted, evenly
 
 FARTHEST = 2.5  # standard deviations from the test point to the nearest sample
 LARGEST_ERROR = 0.6
-DEBUG = {}
 
 
 def measure(
@@ -40,7 +39,10 @@ def measure(
         raise Untrusted(f"{constant[0]} does not vary")
     x = space.physical(np.zeros(space.dimension))
     x[[space.names.index(name) for name in question.names]] = point
-    u, fixed = np.clip(space.standardise(x), space.low, space.high), np.isin(space.names, question.names)
+    u, fixed = (
+        np.clip(space.standardise(x), space.low, space.high),
+        np.isin(space.names, question.names),
+    )
     whiten = np.linalg.inv(np.linalg.cholesky(space.covariance[np.ix_(fixed, fixed)])).T
     distance = np.linalg.norm((space.u - u)[:, fixed] @ whiten, axis=1)
     _require_reach(distance.min())
@@ -56,16 +58,15 @@ def measure(
     ln_unit = (np.log(space.sd) + np.log(np.where(space.logarithmic, x, 1)))[fixed].sum()
     value = section.value - whole.value - ln_unit
     correction, correction_error = _residual_correction(posterior, influence)
-    parts = [
-        math.hypot(section.error, whole.error),
+    error = math.hypot(
+        section.error,
+        whole.error,
         _fit_error(section, whole),
         correction_error,
         _extrapolation_error(posterior, section, fixed, distance),
         _edge_error(posterior, section, whole, float(np.linalg.norm(u[fixed] @ whiten))),
         posterior.unseen,
-    ]
-    error = math.hypot(*parts)
-    DEBUG.update(parts=[*parts, correction], scatter=posterior.model.scatter, terms=len(posterior.model.terms), edges=len(posterior.edges))
+    )
     if not error <= LARGEST_ERROR:
         raise Untrusted(f"its fit is uncertain by {error:.1f} at the test point")
     notes = (_edges_note(posterior),) if posterior.edges else ()

@@ -6,8 +6,8 @@ from ...types import Array
 from .candidates import Points, quadratic
 from .regression import NOISE_DRAWS, grow
 from .space import Space, Untrusted
-from .terms import evaluate
 from .straightening import Straightening
+from .terms import evaluate
 
 LARGEST_SCATTER = 0.5  # one dropped column leaves 0.7
 _BLOCK_STEPS = 32
@@ -36,7 +36,9 @@ class Model:
             v = self.variables(space.u[rows])
             points.append(Points(v, space.target[rows] - self.offset, root_weights[rows]))
         bounds = np.array([space.low, space.high])
-        fits = [grow(points[k], points[1 - k], bounds, k, self.variables.linear) for k in (0, 1)]
+        fits = [
+            grow(points[k], points[1 - k], bounds, k, linear=self.variables.linear) for k in (0, 1)
+        ]
 
         self.terms = list(dict.fromkeys(term for fit in fits for term in fit.terms))
         place = {term: i for i, term in enumerate(self.terms)}
@@ -57,7 +59,7 @@ class Model:
             )
 
     def variants(self, u: Array) -> Array:
-        """The log-likelihood at (n, d) points by both best fits, both rough ones, then their noise."""
+        """ln L at (n, d) points by both best fits, then both rough ones, then their noise."""
         values = np.empty((len(self.coefficients), len(u)))
         for i in range(0, len(u), _CHUNK):
             v = self.variables(u[i : i + _CHUNK])
@@ -103,7 +105,9 @@ def _root_weights(space: Space, radius: Array) -> Array:
     )
     depth = np.maximum(edge - space.level, 0)
     usable = np.isfinite(space.level) & (depth < 15 + 0.5 * (middle - edge))
-    return np.where(usable, np.exp(-depth / (6 if markov else 1.7)) * np.clip(radius - 1, 1, 3), 0.0)
+    return np.where(
+        usable, np.exp(-depth / (6 if markov else 1.7)) * np.clip(radius - 1, 1, 3), 0.0
+    )
 
 
 def _spread(space: Space, eligible: Array, most: int) -> Array:

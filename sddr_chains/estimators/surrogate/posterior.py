@@ -12,7 +12,7 @@ from .edges import abrupt_ends, hidden_edge, ln_inside
 from .integration import Integral, integrate
 from .model import Model
 from .proposal import Mixture, Unbounding
-from .space import Space, Untrusted
+from .space import Space, Untrusted, principal_axes
 from .voids import emptiness
 
 MOST_HIDDEN_EDGES = 3
@@ -46,7 +46,7 @@ class Posterior:
         return value + ln_inside(self.edges, u), departures
 
     def section(self, fixed: Array, point: Array, ln_factor: Callable[[Array], Array]) -> Integral:
-        """The integral, times a factor, over all coordinates but the mask's, which are `point`'s."""
+        """The integral, times a factor, with the masked coordinates held at `point`'s."""
 
         def complete(free: Array) -> Array:
             u = np.tile(point, (len(free), 1))
@@ -95,8 +95,11 @@ class Posterior:
         space, whole = self.space, self.whole
         lowest = space.weights @ space.level - 20 - space.dimension
 
+        # The samples' own axes would follow their noise, and so always seem to disagree.
+        axes = principal_axes(np.atleast_2d(np.cov(whole.u.T, aweights=whole.weights, ddof=0)))
+
         def statistics(u: Array, level: Array) -> Array:
-            z = np.hstack([u, u @ space.principal])
+            z = np.hstack([u, u @ axes])
             return np.column_stack([np.tanh(z / 2), np.exp(-(z**2) / 4), np.maximum(level, lowest)])
 
         drawn, sampled = statistics(whole.u, whole.level), statistics(space.u, space.level)

@@ -116,7 +116,12 @@ class Mixture:
         return Mixture(
             np.concatenate([0.8 * self.shares, 0.2 * self.shares]),
             np.concatenate([self.means, self.means]),
-            np.concatenate([self.covariances * (1 + 0.25 / d**0.5), self.covariances * (1 + 5 / (d + 1) ** 0.7)]),
+            np.concatenate(
+                [
+                    self.covariances * (1 + 0.25 / d**0.5),
+                    self.covariances * (1 + 5 / (d + 1) ** 0.7),
+                ]
+            ),
         )
 
     def draw(self, unit: Array) -> Array:
@@ -136,4 +141,6 @@ class Mixture:
         roots = np.linalg.cholesky(self.covariances)
         z = np.linalg.inv(roots) @ (y.T - self.means[:, :, None])
         scale = np.log(self.shares) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
-        return scale[:, None] - 0.5 * (np.einsum("kdn,kdn->kn", z, z) + y.shape[1] * np.log(2 * np.pi))
+        return scale[:, None] - 0.5 * (
+            np.einsum("kdn,kdn->kn", z, z) + y.shape[1] * np.log(2 * np.pi)
+        )

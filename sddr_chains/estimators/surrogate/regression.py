@@ -8,9 +8,8 @@ import numpy as np
 from ...types import Array
 from .candidates import Candidates, Points, quadratic
 from .selection import forward_selection
-from .terms import Dip, Term, evaluate
+from .terms import Dip, Monomial, Term, evaluate
 
-MOST_ADDED = 450  # terms beyond the quadratic
 NOISE_DRAWS = 6
 _MOST_ROUNDS = 12
 
@@ -37,6 +36,10 @@ class _LeastSquares:
         self.coefficients = np.zeros(0)
         self.residual = points.target * points.root_weights
         self.add(start, self.weighted(start), np.zeros((len(start), 0)))
+
+    @property
+    def squares(self) -> float:
+        return float(self.residual @ self.residual)
 
     def weighted(self, terms: Sequence[Term]) -> Array:
         values = evaluate(terms, self.points.v)
@@ -69,27 +72,31 @@ class _LeastSquares:
         gram = values @ values.T
         norms = np.diag(gram).copy()
         gram -= overlap @ overlap.T
-        pull, squares = values @ self.residual, self.residual @ self.residual
+        pull, size = values @ self.residual, len(self.residual)
         chosen = forward_selection(
-            gram, pull, squares, size=len(self.residual), most=most, norms=norms, handicaps=cost
+            gram, pull, self.squares, size=size, most=most, norms=norms, handicaps=cost
         )
         if chosen:
             self.add([terms[k] for k in chosen], values[chosen], overlap[chosen])
         return bool(chosen)
 
 
-def grow(points: Points, held_out: Points, bounds: Array, seed: int, linear: bool) -> Fit:
-    """Start from the full quadratic, and add in rounds the terms that help most."""
+def grow(points: Points, held_out: Points, bounds: Array, seed: int, *, linear: bool) -> Fit:
+    """Start from a full quadratic, and add in rounds the terms that help most.
+
+    `linear` says that the two sets of variables have the same quadratics.
+    """
     d = len(points.v) // 2
-    start, seeds = quadratic(d), quadratic(d, first=d)
-    most = max(min(len(start) + MOST_ADDED, len(points.target) // 3), len(start))
-    fit, candidates = _LeastSquares(points, most, start), Candidates(points, bounds, seed)
+    quadratics = [quadratic(d), quadratic(d, first=d)]
+    size = len(quadratics[0])
+    most = max(min(size + max(450, 15 * d), len(points.target) // 3), size)
+    fit = _LeastSquares(points, most, quadratics[0])
     if not linear:
-        other = _LeastSquares(points, most, seeds)
-        if other.residual @ other.residual < 0.8 * (fit.residual @ fit.residual):
-            fit, seeds = other, start
-    seeds = seeds[1:]  # the parents of terms in the other set of variables
-    seed_values = fit.weighted(seeds)
+        straight = _LeastSquares(points, most, quadratics[1])
+        if straight.squares < 0.8 * fit.squares:
+            fit, quadratics = straight, quadratics[::-1]
+    candidates, spare = Candidates(points, bounds, seed), quadratics[1][1:]
+    spare_values = fit.weighted(spare)
     unseen = np.empty((most, len(held_out.target)))
     enough = 3e-5 * max(1, d / 6) ** 2.5  # few parameters can be followed further out
     stages: list[Array] = []
@@ -103,21 +110,49 @@ def grow(points: Points, held_out: Points, bounds: Array, seed: int, linear: boo
         stalled = round_ > 1 and min(losses[-2:]) > 0.85 * min(losses[:-2])
         if losses[-1] < enough or stalled or size == most:
             break
-        parents = {i: t for i, t in enumerate(fit.terms) if t and not isinstance(t, Dip)}
-        values = np.vstack([fit.values[list(parents)], seed_values])
-        terms = candidates.monomials([*parents.values(), *seeds], values, fit.residual)
+        terms = candidates.dips(fit.residual)
+        terms |= _children(fit, candidates, spare, spare_values)
         if not linear:
-            scores = np.abs(seed_values @ fit.residual)
-            terms |= {seeds[i]: 1.0 for i in np.argsort(-scores)[:100] if seeds[i] not in fit.terms}
-        count = min(most - size, max(20 * 2**round_, 4 * d))
-        if not fit.add_best(terms | candidates.dips(fit.residual), count):
+            likely = np.argsort(-np.abs(spare_values @ fit.residual))[:100]
+            terms |= {spare[i]: 1.0 for i in likely if spare[i] not in fit.terms}
+        if not fit.add_best(terms, min(most - size, max(20 * 2**round_, min(4 * d, 130)))):
             break
+    return _finish(fit, stages, losses, unseen, held_out, seed)
+
+
+def _children(
+    fit: _LeastSquares, candidates: Candidates, spare: list[Monomial], spare_values: Array
+) -> dict[Term, float]:
+    """Monomials grown from the fit's own, and from the quadratic that it did not start with."""
+    d = candidates.dimension
+    children: dict[Term, float] = {}
+    for family in (0, 1):
+        own = {
+            i: term
+            for i, term in enumerate(fit.terms)
+            if term and not isinstance(term, Dip) and term[0] // d == family
+        }
+        parents, values = list(own.values()), fit.values[list(own)]
+        if spare[0][0] // d == family:
+            parents, values = parents + spare, np.vstack([values, spare_values])
+        children |= candidates.monomials(parents, values, fit.residual)
+    return children
+
+
+def _finish(
+    fit: _LeastSquares,
+    stages: list[Array],
+    losses: list[float],
+    unseen: Array,
+    held_out: Points,
+    seed: int,
+) -> Fit:
+    """The stage that did best on the held-out points, at which `unseen` holds each term."""
     k = int(np.argmin(losses))
-    best, earlier = stages[k], stages[max(k - 1, 0)]
+    best, earlier, size = stages[k], stages[max(k - 1, 0)], len(stages[k])
     # The last round's step, scaled by the misfit that it left, is about the size of the next.
     share = min(1.0, 2 * losses[k] / max(losses[max(k - 1, 0)], 1e-300))
-    step = np.pad(earlier, (0, len(best) - len(earlier))) - best
-    size = len(best)
+    step = np.pad(earlier, (0, size - len(earlier))) - best
     noise = np.random.default_rng(seed).normal(size=(NOISE_DRAWS, size)) @ fit.recipe[:size, :size]
     expected = held_out.root_weights**-2 + np.mean((noise @ unseen[:size]) ** 2, axis=0)
     noise *= np.sqrt(np.mean((best @ unseen[:size] - held_out.target) ** 2 / expected))

@@ -15,7 +15,7 @@ _LEADING = {2: 20, 3: 6, 4: 4}  # how many of the widest components a trend of e
 
 
 class Straightening:
-    """Logarithms where they help, then principal components, each less its trend with wider ones."""
+    """Logarithms where they help, then principal components less their trends with wider ones."""
 
     def __init__(self, space: Space) -> None:
         u, d = space.typical, space.dimension
@@ -66,7 +66,9 @@ def _logarithms(u: Array, zero: Array) -> Array:
     def cost(logged: Array) -> float:
         columns = np.arange(d)
         columns[possible[logged]] = d + np.flatnonzero(logged)
-        return np.linalg.slogdet(covariance[np.ix_(columns, columns)])[1] / 2 + ln_jacobians @ logged
+        return (
+            np.linalg.slogdet(covariance[np.ix_(columns, columns)])[1] / 2 + ln_jacobians @ logged
+        )
 
     def descend(logged: Array) -> Array:
         for flip in np.tile(np.eye(len(possible), dtype=bool), (2, 1)):
