@@ -16,11 +16,6 @@ def judge(rows: Rows, tested: Columns) -> tuple[str, ...]:
     """Refuse a run that is too short in the tested quantities; name chains that disagree."""
     notes = []
     for name, values in tested.items():
-        if values.min() == values.max():
-            raise Refusal(
-                f"{name} is {values[0]:g} in every row, so the run did not vary it. "
-                "Use a run of the extended model."
-            )
         _require_length(rows, name, values)
         centred = values - rows.weights @ values
         pulls = np.abs([rows.bootstrap.pulls(centred), rows.bootstrap.pulls(np.abs(centred))])

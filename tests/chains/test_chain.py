@@ -1,0 +1,92 @@
+"""What a chain keeps, reads and refuses."""
+
+import pickle
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pytest
+from samplers import chain_of, correlated_normals
+
+import sddr_chains as sddr
+from sddr_chains.chains.names import resolve
+from sddr_chains.priors import Expression
+from sddr_chains.run import ArrayTable
+
+
+@pytest.fixture
+def x():
+    return correlated_normals(np.random.default_rng(1), 1000, 3, chains=2)
+
+
+def test_names_are_found_by_their_short_form():
+    names = ["cosmo--w", "cosmo--wa", "lens--bias", "source--bias", "H0"]
+    assert [resolve(name, names) for name in ("w", "h0", "lens--bias")] == [
+        "cosmo--w",
+        "H0",
+        "lens--bias",
+    ]
+    with pytest.raises(sddr.Refusal, match="lens--bias or source--bias"):
+        resolve("bias", names)
+    with pytest.raises(sddr.Refusal, match="Did you mean 'cosmo--w'"):
+        resolve("w0", ["cosmo--w", "omega_m"])
+
+
+def test_a_nan_is_refused_only_where_it_is_needed(x):
+    x[1, 41, 2] = np.nan
+    chain = chain_of(x, -0.5 * (x[..., :2] ** 2).sum(axis=-1))
+    assert sddr.savage_dickey(chain, {"a": 0}).method == "smooth"
+    with pytest.raises(sddr.Refusal, match="c is NaN at chain 2, row 42"):
+        sddr.savage_dickey(chain, {"c": 0})
+
+
+@pytest.mark.parametrize(("weight", "word"), [(-1, "negative"), (np.nan, "NaN")])
+def test_a_bad_weight_is_refused_with_its_row(x, weight, word):
+    weights = np.ones((2, 1000))
+    weights[0, 6] = weight
+    with pytest.raises(sddr.Refusal, match=f"row 7 is {word}"):
+        chain_of(x, weights=list(weights))
+
+
+def test_rows_without_weight_or_probability_are_left_out(x):
+    weights, level = np.ones((2, 1000)), -0.5 * (x**2).sum(axis=-1)
+    weights[0, 10], level[1, 20] = 0, -np.inf
+    x[0, 10] = x[1, 20] = np.nan
+    chain = chain_of(x, level, weights=list(weights), burn_in=0)
+    assert len(chain["a"]) == 1998
+    assert chain.weights.sum() == pytest.approx(1)
+
+
+def test_rows_that_share_only_a_log_posterior_are_not_merged(x):
+    assert len(chain_of(x, np.zeros((2, 1000)), burn_in=0)) == 2000
+
+
+def test_a_theory_cut_that_the_rows_break_is_forgotten(x):
+    cuts = tuple(map(Expression.parse, ["a + b < 0", "a < 15"]))
+    assert sddr.Chain(replace(chain_of(x).run, theory_cuts=cuts)).run.theory_cuts == cuts[1:]
+
+
+@dataclass(frozen=True)
+class CountingTable(ArrayTable):
+    whole_reads: list = field(default_factory=list)
+
+    def read(self, columns, rows=None):
+        self.whole_reads.extend(columns if rows is None else [])
+        return super().read(columns, rows)
+
+
+def test_only_needed_columns_are_read_whole_and_each_once():
+    x = correlated_normals(np.random.default_rng(2), 40_000, 6, chains=1)
+    run = chain_of(x).run
+    table = CountingTable("long", run.tables[0].read(range(6)))
+    chain = sddr.Chain(replace(run, tables=(table,)), priors={"c": (-20, 20)})
+    for point in (0, 1):
+        sddr.savage_dickey(chain, {"c": point})
+    assert sorted(table.whole_reads) == [0, 2]  # the first column shows whether rows repeat
+
+
+def test_a_chain_pickles_and_returns_to_getdist(x):
+    chain = chain_of(x, weights=list(np.arange(1.0, 2001).reshape(2, -1)), burn_in=0.1)
+    samples = pickle.loads(pickle.dumps(chain)).to_getdist()
+    assert samples.mean("b") == pytest.approx(chain.weights @ chain["b"])
+    assert samples.ranges.getUpper("b") == 20
+    assert list(samples.chain_offsets) == [0, 900, 1800]

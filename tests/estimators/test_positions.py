@@ -1,0 +1,121 @@
+"""The estimators that use only where the samples lie, against known densities."""
+
+import contextlib
+import io
+
+import getdist
+import numpy as np
+import pytest
+from samplers import assert_agrees, chain_of, correlated_normals, normal_ln_b01
+from scipy import special, stats
+
+import sddr_chains as sddr
+
+METHODS = ["auto", "kde", "histogram", "gaussian"]
+
+
+def normals(seed, dimension=1, rows=5000):
+    return correlated_normals(np.random.default_rng(seed), rows, dimension)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("dimension", [1, 2, 3, 6])
+def test_inside(method, dimension):
+    point = dict.fromkeys("abcdef"[:dimension], 0.5)
+    result = sddr.savage_dickey(chain_of(normals(1, dimension, 2500)), point, method=method)
+    assert_agrees(result, normal_ln_b01(*point.values()), 0.15 if dimension < 6 else 0.8)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("dimension", [1, 2, 3])
+def test_on_a_bound_or_in_a_corner(method, dimension):
+    names = "abc"[:dimension]
+    chain = chain_of(np.abs(normals(2, dimension)), priors=dict.fromkeys(names, (0, 10)))
+    result = sddr.savage_dickey(chain, dict.fromkeys(names, 0), method=method)
+    assert_agrees(result, dimension * np.log(20 * stats.norm.pdf(0)), 0.15 * dimension)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_beside_a_joint_cut(method):
+    x = normals(3, 2)
+    x *= -np.sign(x.sum(axis=-1, keepdims=True))
+    result = sddr.savage_dickey(chain_of(x, cuts="a + b < 0"), {"a": -0.05, "b": 0}, method=method)
+    assert_agrees(result, normal_ln_b01(-0.05, 0), 0.15)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_importance_weights(method):
+    x = 1.5 * normals(4)
+    weights = stats.norm.pdf(x[..., 0]) / stats.norm(0, 1.5).pdf(x[..., 0])
+    result = sddr.savage_dickey(chain_of(x, weights=list(weights)), {"a": 2}, method=method)
+    assert_agrees(result, normal_ln_b01(2), 0.1)
+
+
+@pytest.mark.parametrize(
+    ("shape", "point"),
+    [(stats.gamma(3), 0.6), (stats.t(2), 1.0), (stats.dgamma(1.0), 0.8), (stats.dweibull(3), 1.0)],
+    ids=["skewed", "heavy", "cusp", "two-modes"],
+)
+def test_shapes_far_from_gaussian(shape, point):
+    x = shape.ppf(special.ndtr(normals(5)))
+    chain = chain_of(x, priors={"a": (max(shape.support()[0], -1e4), 1e4)})
+    truth = shape.logpdf(point) - chain.prior.marginals["a"].logpdf(point)
+    assert_agrees(sddr.savage_dickey(chain, {"a": point}), truth, 0.1)
+
+
+def test_a_wrong_gaussian_owns_up_to_its_bias():
+    x = stats.dweibull(3).ppf(special.ndtr(normals(6)))
+    result = sddr.savage_dickey(chain_of(x), {"a": 1}, method="gaussian")
+    miss = result.ln_b01 - stats.dweibull(3).logpdf(1) - np.log(40)
+    assert abs(miss) > 0.5
+    assert result.error == pytest.approx(abs(miss), rel=0.2)
+
+
+def test_a_log_uniform_prior_over_many_decades():
+    x = np.exp(-8 + 2 * normals(7))
+    chain = chain_of(x, priors={"a": stats.loguniform(np.exp(-28), np.exp(12))})
+    assert_agrees(
+        sddr.savage_dickey(chain, {"a": np.exp(-11)}), normal_ln_b01(1.5) - np.log(2), 0.06
+    )
+
+
+@pytest.mark.parametrize("point", [{"a": 0.7}, {"a": 0.7, "b": -1}])
+def test_kde_is_getdists(point):
+    x = normals(8, 2)
+    with contextlib.redirect_stdout(io.StringIO()):
+        peer = getdist.MCSamples(samples=list(x), names=["a", "b"])
+        density = peer.get1DDensity("a") if len(point) == 1 else peer.get2DDensity("a", "b")
+    density.normalize()
+    expected = np.log(np.squeeze(density.Prob(*point.values()))) + len(point) * np.log(40)
+    result = sddr.savage_dickey(chain_of(x, burn_in=0), point, method="kde")
+    assert result.ln_b01 == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("point", [{"a": 6}, {"a": 4, "b": -4}, {"a": 19}])
+def test_beyond_the_samples_there_is_only_a_bound(method, point):
+    result = sddr.savage_dickey(chain_of(normals(9, 2)), point, method=method)
+    assert result.status == "bound"
+    assert normal_ln_b01(*point.values()) < result.interval()[1] < 0
+
+
+def test_an_empty_valley_gives_a_bound():
+    x = normals(10)
+    x += 9 * np.sign(np.random.default_rng(0).normal(size=x.shape))
+    assert sddr.savage_dickey(chain_of(x), {"a": 0}).status == "bound"
+
+
+def test_intervals_cover_and_are_no_wider_than_they_need_be():
+    results = [sddr.savage_dickey(chain_of(normals(s, rows=1500)), {"a": 2}) for s in range(80)]
+    pulls = np.array([(result.ln_b01 - normal_ln_b01(2)) / result.error for result in results])
+    assert np.mean(np.abs(pulls) < 1.96) >= 0.9
+    assert 0.75 < pulls.std() < 1.2
+
+
+def test_parameters_that_cannot_have_a_density_are_refused():
+    x = normals(11, 3, 1000)
+    x[..., 1], x[..., 2] = 2 * x[..., 0], 1.0
+    with pytest.raises(sddr.Refusal, match="independently"):
+        sddr.savage_dickey(chain_of(x), {"a": 0, "b": 0})
+    with pytest.raises(sddr.Refusal, match="in every row"):
+        sddr.savage_dickey(chain_of(x), {"c": 1})
