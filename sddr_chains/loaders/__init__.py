@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..errors import Refusal
 from ..run import Run
 from .base import Options
@@ -86,5 +84,5 @@ def _is_whole_source(item: Any) -> bool:
     if isinstance(item, str | os.PathLike):
         return True
     if isinstance(item, dict):
-        return all(np.ndim(column) for column in item.values())
+        return "params" not in item
     return any(format.claims(item) for format in IN_MEMORY[:-1])

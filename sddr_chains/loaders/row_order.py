@@ -6,7 +6,7 @@ import numpy as np
 
 from ..run import Run, Sum, Table
 from ..types import Array
-from .tables import Part
+from .tables import Part, spread
 
 _ROWS = 20_000  # enough to see either pattern
 _MOST_WALKERS = 2000
@@ -19,7 +19,22 @@ def with_row_order(run: Run) -> Run:
     if run.kind == "series" and run.weight is None and (walkers := _walkers(run)):
         note = f"The rows repeat with period {walkers}, so they are read as that many walkers."
         return as_ensemble(replace(run, notes=(*run.notes, note)), walkers)
+    if run.kind == "series" and len(run.tables) == 1 and (count := _restarts(run)):
+        note = f"The rows return to their start {count - 1} times, so are read as {count} chains."
+        pieces = enumerate(np.split(np.arange(len(run.tables[0])), count), 1)
+        chains = tuple(Part(run.tables[0], rows, f"chain {number}") for number, rows in pieces)
+        return replace(run, tables=chains, notes=(*run.notes, note))
     return run
+
+
+def has_walkers_first(samples: Array) -> bool:
+    """Whether a 3-D array's steps run along its second axis: the one it changes less along."""
+    if samples.ndim != 3 or not samples.size or min(samples.shape[:2]) < 2:
+        return False
+    late = samples[-200:, -200:, 0]
+    with np.errstate(invalid="ignore"):
+        first, second = (np.mean(abs(np.diff(late, axis=axis))) for axis in (0, 1))
+    return bool(second < first * (1.2 if len(samples) < samples.shape[1] else 0.8))  # ties: longer
 
 
 def as_ensemble(run: Run, walkers: int) -> Run:
@@ -92,6 +107,24 @@ def _walkers(run: Run) -> int | None:
     lag = 1 + int(similarity[1:-1].argmax())
     excess = (similarity[lag] - max(similarity[lag - 1], similarity[lag + 1], 0)) / similarity[0]
     return lag if lag > 3 and excess > 7 / np.sqrt(len(rows)) else None
+
+
+def _restarts(run: Run) -> int | None:
+    """Walkers laid end to end each begin in the same small ball, and with their burn-in."""
+    table = run.tables[0]
+    columns = [parameter.column for parameter in run.parameters if not parameter.derived][:3]
+    counts = [n for n in range(6, min(_MOST_WALKERS, len(table) // 50) + 1) if not len(table) % n]
+    if not columns or not counts:
+        return None
+    with np.errstate(all="ignore"):
+        values = spread(table, columns)
+        ball = 0.02 * np.subtract(*np.quantile(values, [0.75, 0.25], axis=0))
+        for count in reversed(counts):
+            starts = np.arange(min(count, 8)) * (len(table) // count)
+            if np.all(np.ptp(table.read(columns, starts), axis=0) < ball):
+                ends = table.read(columns, starts[1:] - 1)
+                return count if np.all(np.ptp(ends, axis=0) > 10 * ball) else None
+    return None
 
 
 def _log_weights(run: Run, rows: Array) -> Array:

@@ -180,3 +180,15 @@ def test_a_parameter_outranks_a_lambdas_default(root):
     model = cobaya.get_model({key: info[key] for key in ("params", "prior", "likelihood")})
     point = dict.fromkeys(PRIORS, 0.9) | {"unit": 0.1, "shifted": 2}
     assert factor.log(point) == pytest.approx(model.logpriors(point)[1])
+
+
+def test_products_are_read_as_their_samples(written):
+    products = written[1][1].products()
+    assert contents(read_run(products)) == contents(read_run(products["sample"]))
+
+
+def test_post_processing_cannot_lift_the_parents_limits(root):
+    changes = {"remove": {"prior": ["edge"]}, "add": {"params": {"x": {"prior": [-1, 5]}}}}
+    cobaya.post({"output": str(root), "post": {"suffix": "wide", **changes}})
+    run = read_run(f"{root}.post.wide")
+    assert list(map(str, run.prior.factors)) == [str(read_run(root).prior.factors[0]), "x <= 2.0"]

@@ -12,6 +12,7 @@ from ...types import Array
 from ..base import ObjectFormat, Options, is_instance
 from ..columns import interpret
 from ..naming import NAMES_OPTION, check_distinct, in_order, labelled, named, unnamed
+from ..row_order import has_walkers_first
 from ..tables import Joined, usable
 
 
@@ -31,7 +32,8 @@ def run_from_arrays(
     ----------
     samples
         A (row, parameter) array, a list of them with one per chain, or a
-        (step, walker, parameter) array. A 1-D array is one parameter.
+        (step, walker, parameter) array, whose first two axes may be the other way round. A 1-D
+        array is one parameter.
     names, labels
         One per parameter.
     weights, log_posterior
@@ -78,9 +80,17 @@ def run_from_arrays(
         if values is not None
     }
     column = {what: width + index for index, what in enumerate(extras)}
+    blocks = [
+        np.concatenate([chain, *(x.reshape(*chain.shape[:-1], 1) for x in more)], axis=-1)
+        for chain, *more in zip(chains, *extras.values(), strict=True)
+    ]
+    turned = []
+    if kind != "ensemble" and len(chains) == 1 and has_walkers_first(chains[0]):
+        blocks = [block.swapaxes(0, 1) for block in blocks]
+        turned = [f"The array of shape {chains[0].shape} is read as (walker, step, parameter)."]
     tables = [
-        ArrayTable(f"chain {index + 1}", np.column_stack([chain.reshape(-1, width), *more]))
-        for index, (chain, *more) in enumerate(zip(chains, *extras.values(), strict=True))
+        ArrayTable(f"chain {number}", block.reshape(-1, block.shape[-1]))
+        for number, block in enumerate(blocks, 1)
     ]
     tables, notes = usable(tables, "The array")
     run = Run(
@@ -89,10 +99,10 @@ def run_from_arrays(
         tables=tuple(tables),
         parameters=tuple(parameters if labels is None else labelled(parameters, labels)),
         kind="ensemble" if chains[0].ndim == 3 else kind or "series",
-        walkers=chains[0].shape[1] if chains[0].ndim == 3 else 1,
+        walkers=blocks[0].shape[1] if chains[0].ndim == 3 else 1,
         weight=column.get("weights"),
         log_posterior={column["log_posterior"]: 1.0} if "log_posterior" in column else None,
-        notes=tuple(notes),
+        notes=(*turned, *notes),
     )
     check_distinct(run)
     return run if kind else interpret(run, Options(weights=weights, log_posterior=log_posterior))

@@ -55,7 +55,9 @@ def _describe(
     samples = np.stack(list(columns.values()), axis=-1)
     if library in ("emcee", "zeus"):  # its chains are walkers
         lp = None if lp is None else lp.T
-        run = run_from_arrays(samples.swapaxes(0, 1), names=list(columns), log_posterior=lp)
+        run = run_from_arrays(
+            samples.swapaxes(0, 1), names=list(columns), log_posterior=lp, kind="ensemble"
+        )
     else:
         run = run_from_arrays(list(samples), names=list(columns), log_posterior=lp, kind="series")
     return replace(run, format="ArviZ", source=source, notes=run.notes + notes)

@@ -157,7 +157,7 @@ def _from_posterior(
         steps = values.reshape(-1, walkers, len(names))
         if sampler == "emcee":
             steps = _by_step(values, steps, len(columns))
-        run = run_from_arrays(steps, names=names)
+        run = run_from_arrays(steps, names=names, kind="ensemble")
     else:
         run = run_from_arrays(values, names=names, kind="series")
     at = {p.name: {p.column: 1.0} for p in run.parameters[len(columns) :]}

@@ -1,20 +1,16 @@
 """Cobaya: MCMC, tempered, post-processed and PolyChord runs."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...errors import Refusal
-from ...priors import Distribution, Expression, Factor, Prior, from_scipy, normal, uniform
 from ...run import ArrayTable, Parameter, Run, Table
 from .. import theory
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
-from ..fields import to_number
 from ..files import Root, decode, first_bytes, listed
 from ..naming import label, with_prior
 from ..row_order import as_nested
@@ -22,6 +18,7 @@ from ..safe_yaml import read_yaml
 from ..tables import open_chains, spread, usable
 from ..temperature import tempered
 from ..text import TextTable
+from .cobaya_settings import block, declared_in, within_parent
 
 _BOOKKEEPING = ("weight", "minuslogpost", "minuslogprior")
 _NOT_SAMPLERS = ("minimize", "evaluate", "profile")
@@ -57,7 +54,7 @@ def _read(root: Root, options: Options) -> Run:
             "(Python: weights='weight') and state the priors with --prior and --cut."
         )
     info = read_yaml(settings) if settings else {}
-    if settings and not _block(info, "params"):
+    if settings and not block(info, "params"):
         raise Refusal(f"{settings} has no params block. Restore the file that Cobaya wrote.")
     if not (paths := root.choose(root.chain_families())):
         raise Refusal(f"{root} has settings but no samples. Copy {root}.1.txt and its like there.")
@@ -67,6 +64,8 @@ def _read(root: Root, options: Options) -> Run:
         parent = read_yaml(original)
         info |= {"post": parent.get("post"), "sampler": parent.get("sampler")}
     run = _describe(_column_names(tables), tables, info, str(root))
+    if original and parent.get("post"):
+        run = within_parent(run, parent)
     evidence = root.file(".logZ", "logZ") if run.kind == "nested" else None
     if evidence and "logZ" in (result := read_yaml(evidence)):
         run = replace(run, ln_evidence=(result["logZ"], result.get("logZstd", np.nan)))
@@ -95,14 +94,11 @@ def _describe(
 ) -> Run:
     """A run from Cobaya's columns and its updated settings."""
     column = {name: index for index, name in enumerate(names)}
-    entries = {str(name): _expanded(entry) for name, entry in _block(info, "params").items()}
-    sampler = str(next(iter(_block(info, "sampler")), "")).lower()
+    sampler = str(next(iter(block(info, "sampler")), "")).lower()
     if sampler in _NOT_SAMPLERS:
         raise Refusal(f"{source} is the output of Cobaya's {sampler}, not posterior samples.")
-    values = {name: to_number(str(entry.get("value"))) for name, entry in entries.items()}
-    fixed = {name: value for name, value in values.items() if value is not None}
-    formulas = _formulas(entries, fixed)
-    prior = _prior(entries, _block(info, "prior"), fixed | formulas, source)
+    declared = declared_in(info, source)
+    entries, fixed = declared.entries, declared.fixed
     parameters = tuple(
         Parameter(
             name,
@@ -110,7 +106,7 @@ def _describe(
             label(entries.get(name, {}).get("latex")),
             derived=bool(entries) or name.startswith("chi2"),  # until it is given a prior
             periodic=bool(entries.get(name, {}).get("periodic")),
-            expression=formulas.get(name),
+            expression=declared.formulas.get(name),
         )
         for name, index in column.items()
         if name not in _BOOKKEEPING and not name.startswith("minuslogprior__") and name not in fixed
@@ -128,87 +124,14 @@ def _describe(
         log_likelihood={column["chi2"]: -0.5} if "chi2" in column else None,
         log_prior={column["minuslogprior__0"]: -1.0} if "minuslogprior__0" in column else None,
         fixed=fixed,
-        burn_in_removed=bool(_block(info, "post").get("skip")),
+        burn_in_removed=bool(block(info, "post").get("skip")),
     )
     if nested:  # Cobaya gives the sampler its posterior, so that is what the contours follow
         run = replace(run, log_likelihood=run.log_posterior)
     elif not sampler:  # post-processed, and its parent's settings are gone
         run = as_nested(run) or run
-    run = _with_theory_cuts(with_prior(run, prior), info)
+    run = _with_theory_cuts(with_prior(run, declared.prior), info)
     return tempered(run, _temperature(tables[0], column, info))
-
-
-def _block(info: Mapping[str, Any], key: str) -> dict[str, Any]:
-    block = info.get(key)
-    return {block: None} if isinstance(block, str) else block if isinstance(block, dict) else {}
-
-
-def _expanded(entry: Any) -> dict[str, Any]:
-    """A parameter's entry in its long form."""
-    if isinstance(entry, list):
-        return {"prior": entry[:2]}
-    return entry if isinstance(entry, dict) else {"value": entry}
-
-
-def _prior(
-    entries: Mapping[str, Any],
-    external: Mapping[str, Any],
-    known: Mapping[str, float | Expression],
-    source: str,
-) -> Prior:
-    marginals = {}
-    for name, entry in entries.items():
-        if entry.get("prior") is not None:
-            try:
-                marginals[name] = _distribution(entry["prior"])
-            except (ValueError, TypeError, KeyError) as error:
-                raise Refusal(
-                    f"The prior of {name} in the settings of {source} is not one that Cobaya "
-                    f"accepts: {error} Restore the file that Cobaya wrote."
-                ) from None
-    inputs = [
-        name for name, e in entries.items() if name in marginals or e.get("value") is not None
-    ]
-    factors = (
-        Factor.parse(str(name), text, given=inputs)
-        if isinstance(text, str)
-        else Factor(str(name), None, None)
-        for name, text in external.items()
-    )
-    return Prior(marginals, tuple(factor.renamed(known) for factor in factors))
-
-
-def _distribution(spec: Any) -> Distribution:
-    if isinstance(spec, list | tuple):
-        return uniform(*map(float, spec))
-    family = dict(spec).get("dist", "uniform")
-    values = {key: float(value) for key, value in spec.items() if key != "dist"}
-    if not values.keys() & {"min", "max"}:
-        return from_scipy(family, **values)
-    if family == "truncnorm":
-        shape = normal(values.get("loc", 0), values.get("scale", 1))
-        return shape.truncated(values.get("min", -np.inf), values.get("max", np.inf))
-    low, high = values.pop("min", 0.0), values.pop("max", 1.0)
-    if family == "uniform" and not values:
-        return uniform(low, high)
-    return from_scipy(family, loc=low, scale=high - low, **values)
-
-
-def _formulas(entries: Mapping[str, Any], fixed: Mapping[str, float]) -> dict[str, Expression]:
-    """The parameters that a lambda defines, each in terms of ones that no lambda does."""
-    pending = {}
-    for name, entry in entries.items():
-        text = entry.get("value") or entry.get("derived")
-        if isinstance(text, str):
-            with suppress(Refusal):  # a formula that is not understood is merely unknown
-                pending[name] = Expression.parse(text, given=entries).renamed(fixed)
-    order = TopologicalSorter({name: formula.names for name, formula in pending.items()})
-    formulas: dict[str, Expression] = {}
-    with suppress(CycleError):
-        for name in order.static_order():
-            with suppress(KeyError, Refusal):
-                formulas[name] = pending[name].renamed(formulas)
-    return formulas
 
 
 def _temperature(table: Table, column: Mapping[str, int], info: Mapping[str, Any]) -> float:
@@ -221,14 +144,14 @@ def _temperature(table: Table, column: Mapping[str, int], info: Mapping[str, Any
             for ratio in (1.0, float(f"{cold @ post / (post @ post):.6g}")):
                 if np.all(abs(cold - ratio * post) <= tolerance):
                     return ratio
-    stated = _block(_block(info, "sampler"), "mcmc").get("temperature")
+    stated = block(block(info, "sampler"), "mcmc").get("temperature")
     return float(stated) if isinstance(stated, int | float) and "post" not in info else 1.0
 
 
 def _with_theory_cuts(run: Run, info: Mapping[str, Any]) -> Run:
-    codes, declared = _block(info, "theory"), _block(info, "params")
+    codes, declared = block(info, "theory"), block(info, "params")
     if "camb" in codes:
-        model = _block(_block(codes, "camb"), "extra_args").get("dark_energy_model", "fluid")
+        model = block(block(codes, "camb"), "extra_args").get("dark_energy_model", "fluid")
         conditions = {
             "ppf": theory.EARLY_MATTER,
             "darkenergyppf": theory.EARLY_MATTER,
@@ -239,14 +162,20 @@ def _with_theory_cuts(run: Run, info: Mapping[str, Any]) -> Run:
     return theory.with_theory_cuts(run, conditions, "w0_fld", "wa_fld", declared=declared)
 
 
+def _unwrapped(source: Any) -> Any:
+    """The sampler in what ``cobaya.run`` returns, or the samples among its products."""
+    if isinstance(source, tuple) and len(source) == 2:
+        source = source[1]
+    return source.get("sample") if isinstance(source, dict) else source
+
+
 def _is_result(source: Any) -> bool:
-    pair = isinstance(source, tuple) and len(source) == 2
-    return is_instance(source[1] if pair else source, "cobaya", "Sampler", "SampleCollection")
+    return is_instance(_unwrapped(source), "cobaya", "Sampler", "SampleCollection")
 
 
 def _read_object(source: Any, options: Options) -> Run:
     """What ``cobaya.run`` returns, its sampler, or its samples, which come without priors."""
-    source = source[1] if isinstance(source, tuple) else source
+    source = _unwrapped(source)
     samples, info = source, {}
     if is_instance(source, "cobaya", "Sampler"):
         samples = source.products().get("sample")

@@ -39,7 +39,7 @@ def _check_started(steps: int, source: object) -> None:
 
 
 def _ensemble(chain: Any, log_prob: Any, source: str, name: str) -> Run:
-    run = run_from_arrays(chain, names=None, log_posterior=log_prob)
+    run = run_from_arrays(chain, names=None, log_posterior=log_prob, kind="ensemble")
     return replace(run, format="emcee", source=source, tables=(replace(run.tables[0], name=name),))  # type: ignore[type-var]
 
 

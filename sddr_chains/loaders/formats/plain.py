@@ -165,7 +165,10 @@ def _read_object(source: Any, options: Options) -> Run:
 
 def _read_arrays(arrays: dict[str, Any], options: Options) -> Run:
     """Columns by name, or one block of samples with further columns beside it."""
-    blocks = [key for key, values in arrays.items() if np.ndim(values) > 1]
+    try:
+        blocks = [key for key, values in arrays.items() if np.ndim(values) > 1]
+    except ValueError:
+        raise Refusal("The dictionary holds ragged lists. Give one column per name.") from None
     block: str | None = next((key for key in ("samples", "chain") if key in blocks), None)
     if block is None and len(arrays) == 1 and blocks:
         block = blocks[0]
