@@ -1,4 +1,4 @@
-"""Symbols for parameters whose files give no label."""
+"""Short names for parameters, and symbols for those whose files give no label."""
 
 GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -13,7 +13,12 @@ _USUAL = {
 }
 
 
+def short_name(name: str) -> str:
+    """A name without its CosmoSIS section."""
+    return name.rpartition("--")[2]
+
+
 def usual_label(name: str) -> str | None:
     """The LaTeX that a well-known name, or a single letter, stands for."""
-    short = name.rpartition("--")[2]
+    short = short_name(name)
     return _USUAL.get(name) or _USUAL.get(short) or (short if len(short) == 1 else None)

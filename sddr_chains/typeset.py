@@ -5,8 +5,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
-from .chains.names import short_name
-from .labels import GREEK, usual_label
+from .labels import GREEK, short_name, usual_label
 from .result import Figure, Result
 
 _SYMBOLS = dict(

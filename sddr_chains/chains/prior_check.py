@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import Refusal
+from ..labels import short_name
 from ..priors import Distribution, Expression, Factor, Prior, as_distribution
 from ..priors.cuts import breaks, interval, outside
 from ..run import Parameter
 from ..types import Array
-from .names import short_name
+from ..weighted import spread
 from .prior_column import at_odds, factors_vary
 from .rows import Rows
 
@@ -107,9 +108,9 @@ def _within_limits(parameter: Parameter, shape: Distribution) -> Distribution:
         )
     if parameter.derived:
         return shape
-    spread = float(np.ptp(shape.ppf([0.01, 0.99])))
+    width = float(np.ptp(shape.ppf([0.01, 0.99])))
     for stated, known in ((shape.low, parameter.low), (shape.high, parameter.high)):
-        close = abs(stated - known) <= min(1e-4 * spread, 1e-3 * abs(known)) + 1e-6 * abs(known)
+        close = abs(stated - known) <= min(1e-4 * width, 1e-3 * abs(known)) + 1e-6 * abs(known)
         if math.isfinite(stated) and math.isfinite(known) and not close:
             raise Refusal(
                 f"The stated prior {parameter.name} ~ {shape} contradicts the run's files, which "
@@ -251,7 +252,7 @@ def _pressed_limits(rows: Rows) -> Iterable[str]:
     for name, x in rows.sketch(limited).items():
         if not np.isfinite(x).all():
             continue
-        reach = np.sqrt(weights @ (x - weights @ x) ** 2) / 4
+        reach = spread(x, weights) / 4
         for limit in limited[name]:
             if weights @ (np.abs(x - limit) < reach) > _PRESSING:
                 yield (

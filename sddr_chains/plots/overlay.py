@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from ..chains.names import short_name
 from ..errors import Refusal
+from ..labels import short_name
 from ..result import Result
 from . import canvas
 

@@ -5,6 +5,7 @@ import numpy as np
 from .. import typeset
 from ..ratio import Test
 from ..types import Array
+from ..weighted import quantile
 from . import canvas
 
 
@@ -21,7 +22,7 @@ def spaced(test: Test, samples: Array, index: int, count: int) -> Array:
 
 
 def extent(values: Array, weights: Array, point: float) -> tuple[float, float]:
-    low, high = np.quantile(values, [0.001, 0.999], weights=weights, method="inverted_cdf")
+    low, high = quantile(values, [0.001, 0.999], weights)
     low, high = min(low, point), max(high, point)
     return low - 0.12 * (high - low), high + 0.12 * (high - low)
 

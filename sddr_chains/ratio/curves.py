@@ -11,9 +11,10 @@ from ..chains.prior_check import named_priors
 from ..errors import Refusal
 from ..progress import with_progress
 from ..result import Figure
+from ..weighted import spread
 from . import report
 from .curve import Curve, Kind, find_flips
-from .families import default_widths, family_of, spread
+from .families import default_widths, family_of
 from .posing import Test, pose
 from .quantities import as_number, find, spelled
 
@@ -181,7 +182,7 @@ def _default_values(test: Test, index: int) -> list[float]:
     axis, at = test.question.axes[index], test.inner[index]
     forth, back = (np.log, np.exp) if axis.logarithmic else (np.positive, np.positive)
     x = forth(test.quantities[index].values(test.chain))
-    ends = back(test.chain.weights @ x + np.array([-4, 4]) * spread(test.chain, x))
+    ends = back(test.chain.weights @ x + np.array([-4, 4]) * spread(x, test.chain.weights))
     low, high = np.clip([min(ends[0], at), max(ends[1], at)], axis.low, axis.high)
     values = np.clip(back(np.linspace(forth(low), forth(high), _POINTS)), low, high)
     values[np.abs(values - at).argmin()] = at

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..chains import Chain
 from ..errors import Refusal
 from ..priors import Distribution, as_distribution, loguniform, syntax, uniform
 from ..priors.distributions import LogUniform, Normal, Uniform
 from ..result import Figure
-from ..types import Array
+from ..weighted import spread
 from .models import require_known
 from .posing import Test
 from .quantities import brief
@@ -32,15 +31,16 @@ def family_of(test: Test, name: str, given: str | Callable[[float], Any] | None)
     chain, short = test.chain, brief(test.chain, name)
     require_known(chain, replace(test.models.extended, factors=()), [name])
     shape, x = test.models.extended.marginals[name], chain[name]
+    sd = float(spread(x, chain.weights))
     if given is not None:
         if not (isinstance(given, str) or callable(given)):
             raise Refusal("Give family= as a function of the width, or as 'normal(0, width)'.")
         at = _template(given) if isinstance(given, str) else given
         what = given if isinstance(given, str) else "the given prior"
-        return Family(at, f"width in {what} on {short}", math.nan, spread(chain, x))
+        return Family(at, f"width in {what} on {short}", math.nan, sd)
     if isinstance(shape, Normal):
         words = f"standard deviation of the Gaussian prior on {short}"
-        return Family(lambda sd: replace(shape, sd=sd), words, shape.sd, spread(chain, x))
+        return Family(lambda width: replace(shape, sd=width), words, shape.sd, sd)
     if not isinstance(shape, Uniform | LogUniform):
         raise Refusal(
             f"The prior {short} ~ {shape} has no obvious width. Give the priors to try with "
@@ -55,7 +55,7 @@ def family_of(test: Test, name: str, given: str | Callable[[float], Any] | None)
             lambda width: uniform(centre - share * width, centre + (1 - share) * width),
             f"width of {words}",
             shape.high - shape.low,
-            spread(chain, x),
+            sd,
         )
     return Family(
         lambda span: loguniform(
@@ -63,7 +63,7 @@ def family_of(test: Test, name: str, given: str | Callable[[float], Any] | None)
         ),
         f"decades in {words}",
         math.log10(shape.high / shape.low),
-        spread(chain, np.log10(x)),
+        float(spread(np.log10(x), chain.weights)),
     )
 
 
@@ -78,11 +78,6 @@ def _template(text: str) -> Callable[[float], Distribution]:
         return as_distribution(syntax.write(tree))
 
     return at
-
-
-def spread(chain: Chain, x: Array) -> float:
-    """The posterior's standard deviation."""
-    return float(chain.weights @ (x - chain.weights @ x) ** 2) ** 0.5
 
 
 def default_widths(test: Test, name: str, family: Family, start: Figure) -> list[float]:

@@ -17,6 +17,7 @@ from ..estimators.sample import factor
 from ..loaders import read_run
 from ..priors import Factor, Prior
 from ..types import Array, Columns
+from ..weighted import quantile
 from .integrals import Measured, draws, ln_integral
 from .masses import measure_mass
 from .models import Models, require_known
@@ -213,5 +214,5 @@ def _interpolated_cdf(values: Array, weights: Array) -> Cdf:
     defined = np.isfinite(values) & (weights > 0)
     count = int(np.clip(weights.sum() ** 2 / (weights @ weights) / 100, 10, 200))
     levels = np.linspace(0, 1, count + 1)
-    knots = np.quantile(values[defined], levels, weights=weights[defined], method="inverted_cdf")
+    knots = quantile(values[defined], levels, weights[defined])
     return lambda x: np.interp(x, knots, levels)

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from ..chains import load
 from ..result import Result
+from ..weighted import quantile
 from . import report
 from .induced import Declared
 from .posing import Test, pose
@@ -137,10 +136,7 @@ def _implied_base(test: Test) -> Iterator[str]:
         conditioned = f"The base model's stated priors are conditioned on {test.hypothesis}"
     columns, weights = prior.base_draws(test.inner)
     spans = [
-        "{} from {:.3g} to {:.3g}".format(
-            name,
-            *np.quantile(columns[name], [0.025, 0.975], weights=weights, method="inverted_cdf"),
-        )
+        "{} from {:.3g} to {:.3g}".format(name, *quantile(columns[name], [0.025, 0.975], weights))
         for name in free
         if len(columns.get(name, ()))
     ]

@@ -13,6 +13,7 @@ from ..errors import Refusal
 from ..estimators import Estimate, Question, Reweighting, fit
 from ..result import Figure
 from ..types import Array
+from ..weighted import spread
 from .base_run import BaseRun, read_base_run
 from .induced import Declared, PriorSide, prior_side
 from .integrals import Measured
@@ -159,8 +160,7 @@ class Test:
     def _inward(self, point: Array) -> Array:
         """A step of about one standard deviation towards the posterior's mean."""
         x = np.array([quantity.values(self.chain) for quantity in self.quantities]).T
-        mean = self.chain.weights @ x
-        sd = np.sqrt(self.chain.weights @ (x - mean) ** 2)
+        mean, sd = self.chain.weights @ x, spread(x, self.chain.weights)
         return (mean - point) / (np.linalg.norm((mean - point) / sd) or 1)
 
     def _allows(self, point: Array) -> bool:

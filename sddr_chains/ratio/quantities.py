@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..chains import Chain
-from ..chains.names import short_name
 from ..chains.prior_check import formulas, in_columns
 from ..errors import Refusal
+from ..labels import short_name
 from ..priors import Expression
 from ..priors.distributions import number
 from ..priors.syntax import quote

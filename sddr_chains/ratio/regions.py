@@ -172,4 +172,13 @@ def _condition(chain: Chain, text: str) -> Quantity:
     condition = find(chain, text)
     if not condition.in_columns.is_condition:
         raise Refusal(f"{text!r} is not a condition, such as 'mnu > 0.1' or '-1.1 < w < -0.9'.")
+    name, *others = condition.in_columns.names
+    if not others and (p := chain.parameter(name)).periodic and math.isfinite(p.high - p.low):
+        turns = np.arange(-1, 2)[:, None] + (np.arange(1000) + 0.5) / 1000
+        before, own, after = condition.in_columns.evaluate({name: p.low + turns * (p.high - p.low)})
+        if any(x.any() and not x.all() and np.any(x != own) for x in (before, after)):
+            raise Refusal(
+                f"{text!r} has a border outside [{p.low:g}, {p.high:g}], where the periodic {name} "
+                "lies. Write it within that range, joining its two ends with 'or'."
+            )
     return condition

@@ -15,6 +15,7 @@ from ..frozen import freeze, jsonable
 from ..priors import Prior, as_distribution
 from ..result import Figure, Result
 from ..types import Array
+from ..weighted import quantile
 from .base_run import BaseRun, agreement
 from .induced import Cdf, Declared, PriorSide
 from .models import LEVELLING, Models
@@ -64,7 +65,7 @@ def conclude(
 def _information(chain: Chain, values: Array, ratio: Array, prior_cdf: Cdf) -> float:
     """The Kullback-Leibler divergence of one quantity's posterior from its prior, in nats."""
     weights = chain.weights * ratio
-    knots = np.unique(np.quantile(values, _LEVELS[1:-1], weights=weights, method="inverted_cdf"))
+    knots = np.unique(quantile(values, _LEVELS[1:-1], weights))
     posterior = np.bincount(np.searchsorted(knots, values), weights, len(knots) + 1)
     prior = np.diff(prior_cdf(knots), prepend=0, append=1)
     kept = (posterior > 0) & (prior > 0)

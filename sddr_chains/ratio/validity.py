@@ -11,6 +11,7 @@ from ..estimators.sample import factor
 from ..priors import Distribution, Prior
 from ..priors.distributions import LogUniform
 from ..types import Array, Columns
+from ..weighted import quantile, spread
 from .models import Models
 
 NEW_PRIOR, BASE_PRIOR = "the new prior", "the base model's prior"
@@ -58,14 +59,14 @@ def near_slice(
     They are the nearest by `offsets` from the point, moved onto it along a linear trend.
     """
     weights = chain.weights * ratio
-    spread = np.atleast_2d(np.cov(offsets.T, aweights=weights, ddof=0))
-    order = np.argsort(np.sum(offsets @ np.linalg.pinv(spread, 0) * offsets, axis=1))
+    covariance = np.atleast_2d(np.cov(offsets.T, aweights=weights, ddof=0))
+    order = np.argsort(np.sum(offsets @ np.linalg.pinv(covariance, 0) * offsets, axis=1))
     ratio = ratio.copy()
     ratio[order[np.searchsorted(np.cumsum(weights[order]), _NEIGHBOURS) + 1 :]] = 0
     ratio /= chain.weights @ ratio
     root = np.sqrt(chain.weights * ratio)[:, None]
     values = np.column_stack(list(columns.values()))
-    design = np.column_stack([np.ones(len(chain)), offsets / np.sqrt(np.diag(spread))])
+    design = np.column_stack([np.ones(len(chain)), offsets / np.sqrt(np.diag(covariance))])
     trend = np.linalg.lstsq(design * root, values * root)[0][1:]
     return ratio, dict(zip(columns, (values - design[:, 1:] @ trend).T, strict=True))
 
@@ -146,10 +147,9 @@ def _past_edge(
     weights, inward = chain.weights * ratio, 1 if edge == old.low else -1
     logarithmic = isinstance(old, LogUniform)
     depth = inward * (np.log(np.maximum(x, 1e-300) / edge) if logarithmic else x - edge)
-    width = sd = np.sqrt(weights @ (depth - weights @ depth) ** 2)
+    width = sd = spread(depth, weights)
     if weights @ (depth < sd) > _EDGE_SHARE:
-        share = np.quantile(depth, _EDGE_SHARE, weights=weights, method="inverted_cdf")
-        width = max(share, sd / 20)
+        width = np.maximum(quantile(depth, _EDGE_SHARE, weights), sd / 20)
     strips = np.array([depth <= width, (depth > width) & (depth <= 2 * width)])
     outer, inner = strips @ weights
     if not outer:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .. import jeffreys
-from ..chains.names import short_name
+from ..labels import short_name
 from ..result import Result
 
 

@@ -1,5 +1,7 @@
 """Regions, and the shelves that are built on them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from ratio.cases import BOX, L, mean_over
@@ -91,3 +93,14 @@ def test_stated_shelf_is_tested_too():
     assert abs(result.ln_b01 - truth) < 3 * result.error
     with pytest.raises(Refusal, match="not level"):
         sddr.shelf(chain, "a", below=-1.5)
+
+
+def test_a_periodic_region_keeps_within_the_range():
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 2000)
+    run = sddr.load(angles, names=["x"]).run
+    periodic = (replace(run.parameters[0], low=0, high=2 * np.pi, periodic=True),)
+    chain = sddr.Chain(replace(run, parameters=periodic), priors={"x": (0, 2 * np.pi)})
+    with pytest.raises(sddr.Refusal, match="border outside"):
+        sddr.region(chain, "-1 < x < 1")
+    by_ends = sddr.region(chain, "x < 1 or x > 2 * np.pi - 1")
+    assert by_ends.ln_b01 == pytest.approx(sddr.region(chain, "cos(x) > cos(1)").ln_b01)
