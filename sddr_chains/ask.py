@@ -27,4 +27,5 @@ def ask(
         return ratio.savage_dickey(source, at, **options)
     if list(dict(at).values()) != [-math.inf]:
         raise Refusal("--below (TOML: below) belongs to a shelf test, such as log10_A=-inf.")
-    return ratio.shelf(source, *dict(at), **options)
+    counting = {name: value for name, value in options.items() if name not in ("method", "rng")}
+    return ratio.shelf(source, *dict(at), **counting)

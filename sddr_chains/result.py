@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 from . import jeffreys, markup
 from .errors import Refusal
 from .frozen import freeze, jsonable
+from .labels import short_name
 
 FORMAT_VERSION = 1
 
@@ -230,8 +231,7 @@ class Result:
 
     def _report(self) -> markup.Fields:
         moved = [
-            f"{name.rpartition('--')[2]} by {nats:z.2f} nats"
-            for name, nats in self.information.items()
+            f"{short_name(name)} by {nats:z.2f} nats" for name, nats in self.information.items()
         ]
         return [
             ("Base model", [self.hypothesis]),

@@ -13,9 +13,9 @@ from .formats import IN_MEMORY, ON_DISK
 from .formats.arrays import run_from_arrays
 from .joining import joined
 from .naming import check_distinct, in_order, noting_unnamed, with_names
-from .search import find_run
+from .search import find_run, roots_in
 
-__all__ = ["read_run", "run_from_arrays"]
+__all__ = ["read_run", "run_from_arrays", "runs_in"]
 
 
 def read_run(
@@ -55,6 +55,14 @@ def read_run(
                 "the name of one of its columns."
             )
     return run
+
+
+def runs_in(path: str) -> list[str]:
+    """The roots of the runs in a folder. Anything else, or an unreadable folder, has none."""
+    try:
+        return roots_in(Path(path), ON_DISK) if Path(path).is_dir() else []
+    except (OSError, Refusal):
+        return []
 
 
 def _read(source: Any, options: Options) -> Run:

@@ -27,14 +27,27 @@ def find_run(path: Path, formats: Sequence[FileFormat]) -> Found:
     exact = [run for run in near if run[1].prefix in stems or _is_file_of(run[1], path.name)]
     exact = [run for run in exact if run[1].prefix == path.name] or exact
     if path.is_dir():
-        inside = Root.of(path)
-        exact += _runs(inside, ["", *inside.listing], formats)
+        exact += _runs_inside(path, formats)
     elif not exact:
         if near:
             raise Refusal(f"No run has the root {path}. Pass one of: {_choices(near)}.")
         if not names:
             raise Refusal(f"There is no file, folder or chain root {path}. Check the path.")
-    return _only([run for run in exact if run[0] is not formats[-1]] or exact, path, formats)
+    return _only(_outranking(exact, formats), path, formats)
+
+
+def roots_in(folder: Path, formats: Sequence[FileFormat]) -> list[str]:
+    """The runs among which `find_run` would ask for a choice."""
+    return [str(root) for _, root in _outranking(_runs_inside(folder, formats), formats)]
+
+
+def _runs_inside(folder: Path, formats: Sequence[FileFormat]) -> list[Found]:
+    inside = Root.of(folder)
+    return _runs(inside, ["", *inside.listing], formats)
+
+
+def _outranking(found: list[Found], formats: Sequence[FileFormat]) -> list[Found]:
+    return [run for run in found if run[0] is not formats[-1]] or found
 
 
 def _is_file_of(root: Root, name: str) -> bool:

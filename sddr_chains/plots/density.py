@@ -51,12 +51,11 @@ def ratio(
         Whether the density axis is logarithmic. By default it is for a point in the tail.
     """
     chain = load(source, **{key: options.pop(key) for key in LOAD_OPTIONS if key in options})
-    estimation = {} if "below" in options else {"method": method, "rng": rng}
-    result = ask(chain, at=point, **options, **estimation)
+    result = ask(chain, at=point, method=method, rng=rng, **options)
     options = {key: value for key, value in options.items() if key in PRIOR_OPTIONS}
     # A shelf lies at −∞, so any sample stands in for its point.
     shelf = -math.inf in result.point.values()
-    finite = {name: find(chain, name).values(chain)[0] for name in point} if shelf else point
+    finite = {name: find(chain, name).values(chain)[0] for name in dict(point)} if shelf else point
     test, ax = canvas.posed(chain, finite, options), canvas.axes(ax)
     if len(finite) == 2 and not log:
         contours(ax, test, result)

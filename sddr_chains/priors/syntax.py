@@ -12,7 +12,8 @@ MAX_LENGTH = 10_000
 MAX_DEPTH = 100
 
 _SECTION_NAME = r"[A-Za-z_]\w*--[A-Za-z_]\w*"
-_ODD_NAME = re.compile(rf"`([^`]+)`|(?<![\w.])({_SECTION_NAME})")
+_ELEMENT = r"[A-Za-z_]\w*\[\d+(?:, ?\d+)*\]"
+_ODD_NAME = re.compile(rf"`([^`]+)`|(?<![\w.])({_SECTION_NAME}|{_ELEMENT})")
 _TYPESET = str.maketrans({"−": "-", "≤": "<=", "≥": ">="})  # as pasted from a paper
 _QUOTED_NAME = re.compile(r"`([^`]+)`")
 
@@ -23,7 +24,7 @@ def shown(text: str) -> str:
 
 
 def read(text: str) -> ast.expr:
-    """Parse one expression. `section--name` is one name, as is anything in backticks."""
+    """Parse one expression. `section--name`, `theta[0]` and anything in backticks are names."""
     text = " ".join(text.split())
     if len(text) > MAX_LENGTH:
         raise Refusal(f"The expression {shown(text)} is over the limit of {MAX_LENGTH} characters.")
@@ -65,7 +66,7 @@ def write(tree: ast.expr) -> str:
 def quote(name: str) -> str:
     """A parameter's name as it is written in an expression."""
     plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-    return name if plain or re.fullmatch(_SECTION_NAME, name) else f"`{name}`"
+    return name if plain or re.fullmatch(f"{_SECTION_NAME}|{_ELEMENT}", name) else f"`{name}`"
 
 
 def rewrite(tree: ast.expr, replace: Callable[[str], ast.expr]) -> ast.expr:

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..chains import Chain
 from ..errors import Refusal
+from ..loaders import runs_in
 from ..options import LOAD_OPTIONS, RATIO_OPTIONS, TEST_OPTIONS, TESTS
 from ..result import Result, read_json
 from .layout import Row
@@ -44,7 +45,7 @@ class Plan:
     latex: dict[str, str] = field(default_factory=dict)
 
     def add(self, entry: Any, shared: Mapping[str, Any], folder: Path) -> None:
-        """Add a source, a mapping that describes a run, a TOML file or saved results."""
+        """Add a source, a folder of runs, a mapping that describes one, TOML or saved results."""
         described = isinstance(entry, Mapping) and "source" in entry
         settings = _merged(shared, entry if described else {"source": entry})
         for key in _PATHS:
@@ -62,6 +63,8 @@ class Plan:
             self.rows.append(saved)
         elif isinstance(saved, Result):
             self.rows.append(Row(data, model, saved))
+        elif _is_path(source) and not data and len(roots := runs_in(source)) > 1:
+            self.rows += [Job(data, model, root, settings) for root in roots]
         else:
             self.rows.append(Job(data, model, source, settings))
 

@@ -143,3 +143,7 @@ def test_unbracketed_comparisons_are_not_misread(text):
 
 def test_typeset_signs():
     assert Expression.parse("`a−b` ≤ −1").text == "`a−b` <= -1"
+
+
+def test_an_element_of_a_vector_is_a_name():
+    assert Expression.parse("theta[0] + m[1,2] < 1").names == ("theta[0]", "m[1,2]")

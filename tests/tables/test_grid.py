@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from toy_runs import OMK, W, result, write_run
+from toy_runs import OMK, W, result, write_run, write_shelf_run
 
 import sddr_chains as sddr
 
@@ -144,3 +144,14 @@ def test_saved_results_and_tables_join_a_new_table(serial, tmp_path):
     assert joined.rows[:3] == serial.rows
     assert joined.rows[3].result == result()
     assert sddr.table(joined) == sddr.table(joined.rows) == joined
+
+
+def test_a_folder_gives_a_row_for_each_run(tmp_path):
+    roots = [write_run(tmp_path / name, seed, w=W) for seed, name in enumerate(["bao", "sn"])]
+    options = {"jobs": 1, "method": "smooth"}
+    assert sddr.table(tmp_path, AT, **options) == sddr.table(roots, AT, **options)
+
+
+def test_a_shelf_shares_a_tables_seed_and_method(tmp_path):
+    run = {"source": write_shelf_run(tmp_path / "pta"), "at": {"log10_A": -np.inf}, "below": -15}
+    assert not sddr.table([run], rng=1, method="smooth").failures
