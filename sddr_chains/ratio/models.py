@@ -20,6 +20,7 @@ from ..chains.prior_column import at_odds
 from ..errors import Refusal
 from ..estimators import Reweighting
 from ..priors import Distribution, Expression, Factor, Prior, uniform
+from ..priors.distributions import LogUniform, Uniform
 from ..priors.syntax import quote
 from ..types import Array, Columns
 from .base_run import BaseRun
@@ -123,6 +124,19 @@ class _LogRatio:
         below = self.below.log(columns)
         with np.errstate(invalid="ignore"):
             return np.where(np.isfinite(below), self.above.log(columns) - below, -np.inf)
+
+
+def ln_constant(reweighting: Reweighting | None) -> float | None:
+    """ln of a reweighting that only widens flat priors, and so is the same all over the run's."""
+    ratio = reweighting.log if reweighting else None
+    if not isinstance(ratio, _LogRatio) or ratio.above.factors or ratio.below.factors:
+        return None
+    new, old = dict(ratio.above.marginals), dict(ratio.below.marginals)
+    for name, was in old.items():
+        flat = name in new and isinstance(was, Uniform | LogUniform)
+        if not flat or new[name].truncated(was.low, was.high) != was:
+            return None
+    return float(ratio({name: was.ppf(0.5) for name, was in old.items()}))
 
 
 def _reweighting(prior: Prior, run: Prior) -> Reweighting | None:

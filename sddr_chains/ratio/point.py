@@ -37,7 +37,7 @@ def savage_dickey(
     point
         The values that the base model fixes, such as ``{"w": -1, "wa": 0}``. A key may be a
         derived column or an expression, such as ``"om + ol"``. A lone log-amplitude at ``-inf``
-        is passed on to `shelf`.
+        is passed on to `shelf`, which counts samples and uses neither `method` nor `rng`.
     method
         "auto", "surrogate", "smooth", "kde", "histogram" or "gaussian".
     rng

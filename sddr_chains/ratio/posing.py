@@ -17,7 +17,7 @@ from ..weighted import spread
 from .base_run import BaseRun, read_base_run
 from .induced import Declared, PriorSide, prior_side
 from .integrals import Measured
-from .models import Models, make_models
+from .models import Models, ln_constant, make_models
 from .quantities import Quantity, hypothesis, labels, read_point
 from .support import make_question
 from .theory import theory_cuts
@@ -93,9 +93,13 @@ class Test:
     def estimate(self, method: str = "auto", rng: Any = None) -> Estimate:
         """The posterior's side of the ratio."""
         self.shift  # noqa: B018 - its refusals come first, being quick and more to the point
-        return fit(self.chain, self.question, method=method, rng=rng).at(
-            self.inner, self.denominator
+        ln_factor = ln_constant(self.question.numerator)  # such a factor needs no fit of its own
+        question = self.question if ln_factor is None else replace(self.question, numerator=None)
+        found = fit(self.chain, question, method=method, rng=rng).at(self.inner, self.denominator)
+        whole, *parts = (
+            replace(e, value=e.value + (ln_factor or 0)) for e in (found, *found.parts)
         )
+        return replace(whole, parts=tuple(parts))
 
     def figure(self, method: str = "auto", rng: Any = None) -> Figure:
         """ln B01 with its error."""

@@ -82,3 +82,12 @@ def test_curve_travels(tilted):
 def test_bad_options(tilted, options):
     with pytest.raises(Refusal):
         sddr.sensitivity(tilted, X0, **options)
+
+
+def test_widening_a_shared_flat_prior_needs_no_new_fit(tilted):
+    chain = sddr.Chain(tilted.run)
+    curve = sddr.sensitivity(chain, {"x": 0}, vary="y", widths=[6, 20, 60])
+    assert curve.ln_b01 == pytest.approx(sddr.savage_dickey(chain, {"x": 0}).ln_b01)
+    assert len(chain.cache["positions"]) == 1
+    wider = sddr.savage_dickey(chain, {"x": 0}, base_priors={"y": (-6, 6)})
+    assert wider.ln_b01 == pytest.approx(curve.ln_b01[0] - np.log(2))
