@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ..types import Array
+from ..weighted import spread
 from .autocorrelation import integrated_time, lagged_products, memory
 
 DISAGREEMENT_SIGMAS = 1.65  # scatter between chains replaces that within them from here on
@@ -110,16 +111,15 @@ class Bootstrap:
         freedom = len(pulls) - 1
         if freedom:
             excess = float(pulls @ pulls) / freedom
-            spread = 2 / (9 * freedom)  # Wilson and Hilferty's normal form of chi-squared
-            if excess ** (1 / 3) > 1 - spread + DISAGREEMENT_SIGMAS * spread**0.5:
+            width = 2 / (9 * freedom)  # Wilson and Hilferty's normal form of chi-squared
+            if excess ** (1 / 3) > 1 - width + DISAGREEMENT_SIGMAS * width**0.5:
                 variance *= excess
         return variance**0.5
 
     def n_eff(self, values: Array) -> float:
         """How many independent samples would measure the mean as well."""
         error = self.error(values)
-        spread = float(self.weights @ (values - self.weights @ values) ** 2)
-        return spread / error**2 if error > 0 else float(len(values))
+        return float(spread(values, self.weights) / error) ** 2 if error > 0 else float(len(values))
 
     def pulls(self, values: Array) -> Array:
         """How many standard errors each chain's mean lies from the mean of all."""

@@ -9,6 +9,7 @@ import numpy as np
 from ..priors import Prior
 from ..run import Parameter
 from ..types import Array
+from ..weighted import spread
 from .convergence import r_minus_one
 from .rows import Rows
 
@@ -54,8 +55,8 @@ def _describe(parameter: Parameter, rows: Rows, prior: Prior, x: Array | None) -
         **dict.fromkeys(["mean", "sd", "n_eff", "r_minus_1"]),
     }
     if x is not None and np.isfinite(x).all():
-        entry["mean"] = mean = float(rows.weights @ x)
-        entry["sd"] = float(rows.weights @ (x - mean) ** 2) ** 0.5
+        entry["mean"] = float(rows.weights @ x)
+        entry["sd"] = float(spread(x, rows.weights))
         entry["n_eff"] = rows.bootstrap.n_eff(x)
         if rows.markov and len(x) > 1:
             entry["r_minus_1"] = _finite(r_minus_one(rows, x))

@@ -36,7 +36,7 @@ def density_on(chain: Chain, question: Question, points: Array) -> Array:
     positions = _positions(chain, question)
     points = positions.sample.wrap(points)
     values = positions.smooth.ln_density(points) + positions.sample.ln_mass
-    return np.where(positions.sample.contains(points), values, -np.inf)
+    return np.where(positions.smooth.frame.sample.contains(points), values, -np.inf)
 
 
 def _positions(chain: Chain, question: Question) -> Positions:

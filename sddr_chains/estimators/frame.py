@@ -8,6 +8,7 @@ from .lattice import lattice
 from .sample import Sample
 
 _CORE = 2.5  # nodes are dense within this many standard deviations, and thin out beyond
+_NOWHERE = 1e3  # where rows without weight are put, out of every neighbourhood
 
 
 class Frame:
@@ -32,6 +33,7 @@ class Frame:
         self.root = np.linalg.cholesky(covariance)
         self._inverse = np.linalg.inv(self.root)
         self.z = self.whiten(sample.x)
+        self.z[sample.weights == 0] = _NOWHERE
 
     def _stretch(self, x: Array) -> Array:
         u = np.array(x, float)
@@ -71,4 +73,11 @@ class Frame:
             z[:, j] = middle + _CORE * t / np.sqrt(1 - t**2)
             volume *= (last - first) * _CORE / (1 - t**2) ** 1.5
         inside = (volume > 0) & self.sample.contains(self.colour(z))
+        return z[inside], volume[inside]
+
+    def ball(self, centre: Array, radius: float) -> tuple[Array, Array]:
+        """Nodes and volumes of the part of a ball in z that is in the support."""
+        size = 100 * 3 ** len(centre)
+        z, volume = self.nodes(centre - radius, centre + radius, size, around=centre)
+        inside = np.linalg.norm(z - centre, axis=1) <= radius
         return z[inside], volume[inside]

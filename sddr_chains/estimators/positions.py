@@ -8,7 +8,7 @@ from functools import cached_property
 from ..chains import Chain
 from ..chains.convergence import judge
 from ..types import Array
-from . import reach
+from . import reach, zoom
 from .base import Estimate, Question, Reweighting
 from .frame import Frame
 from .sample import Sample, factor
@@ -25,17 +25,17 @@ class Positions:
         self.sample = Sample(chain, question)
         self.notes = judge(chain.rows, dict(zip(question.names, self.sample.x.T, strict=True)))
         self.frame = Frame(self.sample)
+        self._trimmed = Frame(self.sample.trimmed())
         self._latest: tuple[tuple[float, ...], Reading | None] = (), None
 
     @cached_property
     def smooth(self) -> Smooth:
-        return Smooth(self.frame)
+        return Smooth(self._trimmed)
 
     def _read(self, point: Array) -> Reading | None:
         """The fit at a point that the samples reach. Curves over priors ask for one many times."""
         if self._latest[0] != tuple(point):
-            reached = reach.reaches(self.frame, point)
-            self._latest = tuple(point), self.smooth.read(point) if reached else None
+            self._latest = tuple(point), zoom.read(self._trimmed, lambda: self.smooth, point)
         return self._latest[1]
 
     def at(self, point: Array, denominator: Reweighting | None = None) -> Estimate:
@@ -47,20 +47,21 @@ class Positions:
         """The estimate and, unless it is a bound, each row's influence on it."""
         sample, point = self.sample, self.sample.wrap(point)
         below, ln_below = factor(self.chain, denominator)
-        shift = sample.ln_mass - ln_below
         if reading := self._read(point):
-            influence = sample.base_influence(reading.influence) + sample.factor - below
+            influence = reading.influence - below
             error = math.hypot(
                 self.chain.bootstrap.error(influence),
                 reading.smoothing,
                 self.chain.rows.selection.stuck_share,
             )
             if error < LARGEST_ERROR:
-                return Estimate(reading.value + shift, error, "smooth", notes=self.notes), influence
-        limit = reach.ln_limit(self.frame, point, sample.size)
+                return Estimate(
+                    reading.value - ln_below, error, "smooth", notes=self.notes
+                ), influence
+        limit = reach.ln_limit(self.frame, point, sample.size) + sample.ln_mass - ln_below
         note = "Too few samples lie near the test point to measure the density there."
         notes = (*self.notes, note)
-        return Estimate(limit + shift, reach.LIMIT_SPREAD, "smooth", True, notes), None
+        return Estimate(limit, reach.LIMIT_SPREAD, "smooth", True, notes), None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..types import Array
+from ..weighted import quantile
 from .frame import Frame
 
 FEWEST_NEARBY = 3.0  # effective samples needed near the point
@@ -20,8 +21,11 @@ def reaches(frame: Frame, point: Array) -> bool:
     # Many rows of negligible weight, as a nested run has far out, do not count.
     enough_weight = 10 * mass * sample.kish >= FEWEST_NEARBY
     # A fit is not followed past the last samples, where a density can fall without warning.
-    touches = distance[sample.weights > 0].min() < 0.2 * sample.dimension**1.3
-    return bool(touches and enough_weight and mass**2 >= FEWEST_NEARBY * (weights @ weights))
+    touches = distance.min() < 0.2 * sample.dimension**1.3
+    inside = np.all((sample.low <= point) & (point <= sample.high))
+    return bool(
+        inside and touches and enough_weight and mass**2 >= FEWEST_NEARBY * (weights @ weights)
+    )
 
 
 def ln_limit(frame: Frame, point: Array, n_eff: float) -> float:
@@ -30,12 +34,9 @@ def ln_limit(frame: Frame, point: Array, n_eff: float) -> float:
     Take the ball around the point that holds three effective samples. In a tail or a valley the
     density is convex, so its value at the centre is below its mean over the ball.
     """
-    centre, weights = frame.whiten(point), frame.sample.weights
+    centre = frame.whiten(point)
     distance = np.linalg.norm(frame.z - centre, axis=1)
-    order = np.argsort(distance)
-    inside = min(int(np.searchsorted(np.cumsum(weights[order]), 3 / n_eff)), len(order) - 1)
-    radius = distance[order[inside]]
-    nodes, volume = frame.nodes(centre - radius, centre + radius, 4000, around=centre)
-    ball = volume[np.linalg.norm(nodes - centre, axis=1) <= radius].sum()
+    radius = float(quantile(distance, min(3 / n_eff, 1), frame.sample.weights))
+    ball = frame.ball(centre, radius)[1].sum()
     mean = _POISSON_LIMIT / n_eff / max(ball, 1e-300)
     return float(np.log(mean) + frame.ln_jacobian(point) - _NORMAL_95 * LIMIT_SPREAD)

@@ -1,5 +1,6 @@
 """The tested quantities at each row, as the positions-only estimators see them."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..chains import Chain
 from ..errors import Refusal
 from ..types import Array
+from ..weighted import spread
 from .base import Question, Reweighting
 
 
@@ -20,6 +22,12 @@ def factor(chain: Chain, reweighting: Reweighting | None) -> tuple[Array, float]
     ratio = np.exp(log - top)
     mean = chain.weights @ ratio
     return ratio / mean, float(top + np.log(mean))
+
+
+def stops_dead(heights: Array, weights: Array, bounds: Array) -> Array:
+    """Which columns, in standard deviations, end as at a wall short of their upper bound."""
+    top = heights.max(axis=0)
+    return (bounds > top + 0.05) & (weights @ (heights > top - 0.2) > 0.015)
 
 
 class Sample:
@@ -50,6 +58,34 @@ class Sample:
     def dimension(self) -> int:
         return len(self.low)
 
+    @property
+    def sd(self) -> Array:
+        return spread(self.x, self.weights)
+
+    @property
+    def kish(self) -> float:
+        """The effective size that the weights alone leave."""
+        return 1 / float(self.weights @ self.weights)
+
+    def within(self, low: Array, high: Array) -> "Sample":
+        """The samples in a box, as if the posterior ended there. `ln_mass` gains their share."""
+        part = copy(self)
+        part.low, part.high = np.maximum(self.low, low), np.minimum(self.high, high)
+        inside = np.all((self.x >= low) & (self.x <= high), axis=1)
+        share = self.weights @ inside
+        part.factor, part.weights = self.factor * inside / share, self.weights * inside / share
+        part.ln_mass += float(np.log(share))
+        return part
+
+    def trimmed(self) -> "Sample":
+        """With the support cut back to wherever the samples stop dead, short of its bounds."""
+        x, weights = self.x[self.weights > 0], self.weights[self.weights > 0]
+        low, high, sd = x.min(axis=0), x.max(axis=0), self.sd
+        return self.within(
+            np.where(stops_dead(-x / sd, weights, -self.low / sd), low, -np.inf),
+            np.where(stops_dead(x / sd, weights, self.high / sd), high, np.inf),
+        )
+
     def wrap(self, x: Array, low: Array | None = None) -> Array:
         """Points with their periodic coordinates brought into the range that starts at `low`."""
         x, low = np.array(x, float), self.low if low is None else low
@@ -72,13 +108,8 @@ class Sample:
     def n_eff(self, values: Array) -> float:
         """How many independent samples would measure the mean of `values` as well."""
         error = self.chain.bootstrap.error(self.base_influence(values))
-        spread = self.weights @ (values - self.weights @ values) ** 2
-        return min(float(spread / error**2), self.kish) if error > 0 else self.kish
-
-    @cached_property
-    def kish(self) -> float:
-        """The effective size that the weights alone leave."""
-        return 1 / float(self.weights @ self.weights)
+        size = float(spread(values, self.weights) / error) ** 2 if error > 0 else np.inf
+        return min(size, self.kish)
 
     @cached_property
     def size(self) -> float:

@@ -119,3 +119,23 @@ def test_parameters_that_cannot_have_a_density_are_refused():
         sddr.savage_dickey(chain_of(x), {"a": 0, "b": 0})
     with pytest.raises(sddr.Refusal, match="in every row"):
         sddr.savage_dickey(chain_of(x), {"c": 1})
+
+
+def test_a_spike_far_narrower_than_the_posterior_is_resolved():
+    x = normals(12)
+    in_spike = np.random.default_rng(0).random(x.shape) < 0.1
+    x = np.where(in_spike, 0.5 + 0.01 * x, x)
+    truth = np.log(40 * (0.9 * stats.norm.pdf(0.5) + 0.1 * stats.norm.pdf(0, scale=0.01)))
+    assert_agrees(sddr.savage_dickey(chain_of(x), {"a": 0.5}), truth, 0.08)
+
+
+def test_a_core_that_is_tiny_beside_the_tail_is_resolved():
+    chain = chain_of(np.exp(2 * normals(13)), priors={"a": (0, 1e6)})
+    truth = stats.lognorm(2).logpdf(0.2) + np.log(1e6)
+    assert_agrees(sddr.savage_dickey(chain, {"a": 0.2}), truth, 0.06)
+
+
+def test_a_wall_that_no_prior_declares_is_not_smoothed_over():
+    chain = chain_of(special.ndtr(normals(14)))
+    assert_agrees(sddr.savage_dickey(chain, {"a": 0.98}), np.log(40), 0.08)
+    assert sddr.savage_dickey(chain, {"a": 1.02}).status == "bound"

@@ -117,7 +117,7 @@ def test_an_undeclared_cut_is_not_integrated_through(name):
     assert change < -0.07  # far more than the surrogate's usual error
     result = sddr.savage_dickey(chain_of(x, level), {"a": 1.6})
     assert_agrees(result, normal_ln_b01(1.6) + change, 0.09)
-    assert any("declared" in note or "agrees poorly" in note for note in result.notes)
+    assert any("declared" in note or "log-posterior" in note for note in result.notes)
 
 
 FAULTS = {

@@ -98,6 +98,7 @@ def _ladder(z: Array, weights: Array, projection: Array, most: int, *, joint: bo
         first, cell = group(cells)
         mass = np.bincount(cell, weights)
         fullest = np.argsort(-mass.round(12), kind="stable")[:most]
+        fullest = fullest[mass[fullest] > 0]
         if level and mass[fullest].sum() < 0.75:
             break
         ladder.append(Bumps(scaled, cells[first[fullest]], level, joint))

@@ -34,9 +34,9 @@ class Smooth:
         seen = self._points[mass > 1e-5 / frame.sample.kish]
         size = {1: 1000, 2: 3000}.get(basis.dimension, 12_000)
         nodes, volume = frame.nodes(seen.min(axis=0) - _MARGIN, seen.max(axis=0) + _MARGIN, size)
-        self._n_eff = _detail_size(frame)
+        self.n_eff = _detail_size(frame)
         observed = basis.mean(self._points, mass)
-        likelihood = Likelihood(observed, basis(nodes), np.log(volume), self._n_eff)
+        likelihood = Likelihood(observed, basis(nodes), np.log(volume), self.n_eff)
 
         # Fit under one prior, weigh all of them about that fit, and move to the best.
         free, beta = FREE_SD * basis.quadratic, basis.standard_normal
@@ -55,8 +55,11 @@ class Smooth:
 
     def ln_density(self, points: Array) -> Array:
         """The most probable fit alone, at many (n, d) points."""
-        values = self._basis.combine(self.frame.whiten(points), self._expansion.beta)
-        return values - self._expansion.ln_norm + self.frame.ln_jacobian(points)
+        return self.ln_whitened(self.frame.whiten(points)) + self.frame.ln_jacobian(points)
+
+    def ln_whitened(self, z: Array) -> Array:
+        """The same as a density in z."""
+        return self._basis.combine(z, self._expansion.beta) - self._expansion.ln_norm
 
     def read(self, point: Array) -> Reading:
         """The average over all priors at one point."""
@@ -77,7 +80,7 @@ class Smooth:
         value = response @ fit.pull + fit.mean @ fit.beta - fit.ln_norm
         return Reading(
             float(value + self.frame.ln_jacobian(point)),
-            self._n_eff * self._basis.combine(self._points, response)[self._cell],
+            self.n_eff * self._basis.combine(self._points, response)[self._cell],
             _SMOOTHING_SCALE * float(np.sqrt(bias_squared + max(shift_squared - shift**2, 0))),
         )
 

@@ -45,7 +45,7 @@ class Likelihood:
         shape = self.design @ start
         beta = solve(mass, (mass * (shape - mass @ shape)) @ design)
         current = score(beta)
-        for _ in range(100):
+        for _ in range(40):
             mass = self.normalise(beta)[1]
             gradient = self.observed[used] - mass @ design - precision * beta[used]
             step = solve(mass, gradient)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...types import Array
+from ..sample import stops_dead
 from .integration import Integral
 from .space import Space
 
@@ -48,14 +49,9 @@ def _edge(space: Space, normal: Array, freedom: int) -> Edge:
 
 def abrupt_ends(space: Space) -> list[Edge]:
     """Single parameters whose samples stop dead, well short of any known bound."""
-    edges = []
-    for axis, low, high in zip(np.eye(space.dimension), space.low, space.high, strict=True):
-        for normal, bound in ((axis, high), (-axis, -low)):
-            height = space.u @ normal
-            top = height.max()
-            if bound > top + 0.05 and space.weights @ (height > top - 0.2) > 0.015:
-                edges.append(_edge(space, normal, 0))
-    return edges
+    normals = np.vstack([np.eye(space.dimension), -np.eye(space.dimension)])
+    abrupt = stops_dead(space.u @ normals.T, space.weights, np.append(space.high, -space.low))
+    return [_edge(space, normal, 0) for normal in normals[abrupt]]
 
 
 def hidden_edge(space: Space, whole: Integral) -> Edge | None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...types import Array
+from ...weighted import quantile
 from .candidates import Points, quadratic
 from .regression import NOISE_DRAWS, grow
 from .space import Space, Untrusted
@@ -100,9 +101,7 @@ def _halves(space: Space, radius: Array) -> Array:
 def _root_weights(space: Space, radius: Array) -> Array:
     """Rows far out count for more; rows far below the bulk, as nested runs have, for less."""
     markov = space.rows.markov
-    edge, middle = np.quantile(
-        space.level, [0.01 if markov else 0.1, 0.5], weights=space.weights, method="inverted_cdf"
-    )
+    edge, middle = quantile(space.level, [0.01 if markov else 0.1, 0.5], space.weights)
     depth = np.maximum(edge - space.level, 0)
     usable = np.isfinite(space.level) & (depth < 15 + 0.5 * (middle - edge))
     return np.where(
