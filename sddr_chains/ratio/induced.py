@@ -181,7 +181,9 @@ def prior_side(
 def _prior_run(chain: Chain, quantities: Sequence[Quantity], models: Models, source: Any) -> Chain:
     prior = source
     if not isinstance(source, Chain):
-        names = chain.names if isinstance(source, np.ndarray) else None
+        names = None
+        if isinstance(source, np.ndarray):  # the run's columns, or draws of the one that is tested
+            names = chain.names if source.ndim > 1 else quantities[0].in_columns.names
         prior = Chain(read_run(source, names=names, prior_draws=True))
     first = prior.names[0]
     if first in chain.names and len(prior) == len(chain) and (prior[first] == chain[first]).all():

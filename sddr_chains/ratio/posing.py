@@ -13,7 +13,7 @@ from ..errors import Refusal
 from ..estimators import Estimate, Question, Reweighting, fit
 from ..result import Figure
 from ..types import Array
-from ..weighted import spread
+from ..weighted import quantile, spread
 from .base_run import BaseRun, read_base_run
 from .induced import Declared, PriorSide, prior_side
 from .integrals import Measured
@@ -129,9 +129,10 @@ class Test:
         divisor = self.prior.ln_divisor(self.question, self.inner)
         if not isinstance(self.prior, Declared):
             return divisor
-        step, logarithmic = self._inward(self.inner), [a.logarithmic for a in self.question.axes]
-        step /= np.abs(step[logarithmic] / self.inner[logarithmic]).max(initial=1)
+        logarithmic = [axis.logarithmic for axis in self.question.axes]
         for rough in (True, False):
+            step = self._inward(self.inner, robust=not rough)
+            step /= np.abs(step[logarithmic] / self.inner[logarithmic]).max(initial=1)
             beside = self.prior.ln_divisor(self.question, self.inner + _SHARP * step, rough=rough)
             change = divisor.less(beside)
             if abs(change.value) < 0.05 + 2 * min(change.error, 0.1):
@@ -161,10 +162,13 @@ class Test:
             chain, base, *near_slice(chain, offsets, ratio, chain.columns(names)), model
         )
 
-    def _inward(self, point: Array) -> Array:
+    def _inward(self, point: Array, *, robust: bool = False) -> Array:
         """A step of about one standard deviation towards the posterior's mean."""
         x = np.array([quantity.values(self.chain) for quantity in self.quantities]).T
         mean, sd = self.chain.weights @ x, spread(x, self.chain.weights)
+        if robust:  # slower, but not misled by the long tails of a quantity such as a ratio
+            low, high = np.array([quantile(c, [0.16, 0.84], self.chain.weights) for c in x.T]).T
+            sd = np.where(high > low, np.minimum(sd, (high - low) / 2), sd)
         return (mean - point) / (np.linalg.norm((mean - point) / sd) or 1)
 
     def _allows(self, point: Array) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from ratio.cases import CUT, POSITIVE, TILTED, X0, L, S, mean_over
+from scipy import stats
 
 import sddr_chains as sddr
 from sddr_chains import Refusal
@@ -224,3 +225,16 @@ def test_a_series_serves_as_a_mapping(tilted):
     point, wider = {"x": 0.0}, {"x": (-3, 3)}
     result = sddr.savage_dickey(tilted, pd.Series(point), new_priors=pd.Series(wider))
     assert result == sddr.savage_dickey(tilted, point, new_priors=wider)
+
+
+def test_an_expression_with_long_tails(rng):
+    posterior = stats.halfnorm(scale=0.1)
+    chain = independent({"m": (0, 5)}, m=posterior.rvs(8000, random_state=rng))
+    result = sddr.savage_dickey(chain, {"1 / m": 10})
+    assert_near(result, posterior.logpdf(0.1) + np.log(5))
+
+
+def test_prior_samples_of_the_tested_column_alone(rng):
+    chain = sddr.load(rng.normal(0, 0.2, 4000), names=["z*"])
+    result = sddr.savage_dickey(chain, {"z": 0}, prior_samples=rng.normal(size=4000))
+    assert_near(result, np.log(5))
