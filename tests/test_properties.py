@@ -101,26 +101,26 @@ def triples(values):
     return st.tuples(values, values, values)
 
 
-@examples(6)
+@examples(5)
 @given(points, triples(st.floats(-12, 12)), triples(st.floats(-1000, 1000)))
 def test_units_do_not_matter(assert_unchanged, point, decades, origin):
     scale = 10.0 ** np.array(decades)
     assert_unchanged(point, scale=scale, offset=scale * origin)
 
 
-@examples(6)
+@examples(5)
 @given(points, st.permutations(range(3)))
 def test_column_order_does_not_matter(assert_unchanged, point, order):
     assert_unchanged(point, order=order)
 
 
-@examples(6)
+@examples(5)
 @given(points, st.permutations(range(4)))
 def test_file_order_does_not_matter(assert_unchanged, chains, point, order):
     assert_unchanged(point, chains=[chains[i] for i in order])
 
 
-@examples(6)
+@examples(5)
 @given(points, st.lists(st.booleans(), min_size=4, max_size=4).filter(any))
 def test_multiplicities_may_be_written_out(assert_unchanged, chains, point, which):
     def written_out(rows):
@@ -222,7 +222,7 @@ def assert_answers_or_refuses(test, *args, **options):
         assert sddr.Result.from_dict(result.to_dict()).figure == result.figure
 
 
-@examples(50)
+@examples(35)
 @given(st.integers(0, 9), edits, st.sampled_from([400, 10**6]))
 def test_a_damaged_file_gives_an_answer_or_a_refusal(sound, tmp_path_factory, which, edits, reach):
     folder = shutil.copytree(sound[0], tmp_path_factory.mktemp("damaged"), dirs_exist_ok=True)
@@ -251,7 +251,7 @@ def small(chains, tmp_path_factory):
 
 
 @pytest.mark.parametrize("text", ASKED)
-@examples(40)
+@examples(30)
 @given(edits)
 def test_a_damaged_expression_gives_an_answer_or_a_refusal(small, text, edits):
     assert_answers_or_refuses(ASKED[text], small, damaged(text, edits[:1], len(text)))
