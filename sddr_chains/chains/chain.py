@@ -12,10 +12,9 @@ from ..bootstrap import Bootstrap
 from ..errors import Refusal
 from ..loaders import read_run, run_from_arrays
 from ..markup import chain_html
-from ..priors import as_distribution
 from ..run import Kind, Parameter, Run
 from ..types import Array
-from .prior_check import settle_prior
+from .prior_check import named_priors, settle_prior
 from .rows import Rows, Segment
 from .selection import Part, select
 from .summary import summarise
@@ -37,13 +36,26 @@ class Chain:
         burn_in: float | None = None,
         **reading: Any,
     ) -> None:
-        cuts = [cuts] if isinstance(cuts, str) else list(cuts or ())
         self.rows = Rows(run, select(run, burn_in))
         self.run = self.rows.run = replace(run, theory_cuts=self.rows.obeyed(run.theory_cuts))
-        self.prior, prior_notes = settle_prior(self.rows, priors or {}, cuts)
-        self.notes = (*run.notes, *self.rows.selection.notes, *prior_notes)
+        self._stated: dict[str, Any] = {"priors": {}, "cuts": [], "burn_in": burn_in, **reading}
+        self._state(priors, cuts)
+
+    def _state(self, priors: Mapping[str, Any] | None, cuts: Iterable[str] | str | None) -> None:
+        """Add to what the user has said of the run's prior, and settle it afresh."""
+        cuts = () if cuts is None else cuts
+        cuts = [
+            *self._stated["cuts"],
+            *([cuts] if isinstance(cuts, str) or callable(cuts) else cuts),
+        ]
+        if not all(isinstance(cut, str) for cut in cuts):
+            raise Refusal("Give each cut as text, such as 'w + wa < 0'.")
+        priors = self._stated["priors"] | named_priors(self.rows, priors, "priors")
+        self._stated = self._stated | {"priors": priors, "cuts": list(map(str, cuts))}
+        self.prior, prior_notes = settle_prior(self.rows, priors, cuts)
+        self.notes = (*self.run.notes, *self.rows.selection.notes, *prior_notes)
         self.cache: dict[Any, Any] = {}  # fits, for later tests to reuse
-        self._stated = {"priors": dict(priors or {}), "cuts": cuts, "burn_in": burn_in, **reading}
+        vars(self).pop("log_posterior", None)
 
     @classmethod
     def from_arrays(
@@ -128,13 +140,16 @@ class Chain:
     @property
     def options(self) -> dict[str, Any]:
         """What `load` was told, ready for JSON."""
-        priors = {name: str(as_distribution(p)) for name, p in self._stated["priors"].items()}
+        priors = {name: str(shape) for name, shape in self._stated["priors"].items()}
         stated = self._stated | {"priors": priors}
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in stated.items()}
         return {key: value for key, value in plain.items() if value not in (None, {}, [])}
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
 
     def __getitem__(self, name: str) -> Array:
         return self.columns([name])[name]
@@ -232,13 +247,12 @@ def load(
     if isinstance(source, Chain):
         if reading:
             raise Refusal(f"This chain is already loaded: give {', '.join(reading)} to load().")
-        if not priors and not cuts and burn_in is None:
+        if priors is None and cuts is None and burn_in is None:
             return source
-        stated = dict(source._stated)
-        stated["priors"] = {**stated["priors"], **(priors or {})}
-        stated["cuts"] = [*stated["cuts"], *([cuts] if isinstance(cuts, str) else cuts or ())]
-        stated["burn_in"] = stated["burn_in"] if burn_in is None else burn_in
-        return Chain(source.run, **stated)
+        stated: dict[str, Any] = source._stated | {"burn_in": burn_in}
+        chain = copy(source) if burn_in is None else Chain(source.run, **stated)
+        chain._state(priors, cuts)
+        return chain
     run = read_run(source, **reading)
     recorded = {key: value for key, value in reading.items() if isinstance(value, str)}
     listed = {} if names is None or isinstance(names, str) else {"names": list(map(str, names))}

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from getdist import MCSamples
 
-from ..labels import usual_label
+from ..labels import short_name, usual_label
 from ..priors import Prior
 from ..types import Array
-from .names import short_name
 from .rows import Rows
 
 

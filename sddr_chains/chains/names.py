@@ -4,11 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from ..errors import Refusal
-
-
-def short_name(name: str) -> str:
-    """A name without its CosmoSIS section."""
-    return name.rpartition("--")[2]
+from ..labels import short_name
 
 
 def resolve(name: str, names: Sequence[str]) -> str:
@@ -17,7 +13,7 @@ def resolve(name: str, names: Sequence[str]) -> str:
         return name
     for matches in (
         [full for full in names if short_name(full) == name],
-        [full for full in names if name.lower() in (full.lower(), short_name(full).lower())],
+        [full for full in names if _differs_in_case(name, full)],
     ):
         if len(matches) == 1:
             return matches[0]
@@ -30,3 +26,10 @@ def resolve(name: str, names: Sequence[str]) -> str:
         hint = " Its columns have no names: give them with --names a,b,c (names= in Python)."
     listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     raise Refusal(f"The chain has no parameter {name!r}.{hint} It has: {listed}.")
+
+
+def _differs_in_case(name: str, full: str) -> bool:
+    """Outside CosmoSIS, omega_m is not Omega_m, nor is h the same as H."""
+    short = short_name(full).lower()
+    case_matters = "--" not in full and (short == "h" or short.startswith("omega"))
+    return name.lower() in (full.lower(), short) and not case_matters

@@ -13,6 +13,7 @@ from ..run import Parameter, Run, Sum
 from ..types import Array
 from .names import resolve
 from .selection import Part, Selection
+from .store import sound
 
 SKETCH_ROWS = 4000
 
@@ -52,7 +53,7 @@ class Rows:
 
     def resolve(self, name: str) -> str:
         """The full name of the parameter that `name` stands for."""
-        return resolve(name, list(self._parameters))
+        return resolve(str(name), list(self._parameters))
 
     def parameter(self, name: str) -> Parameter:
         return self._parameters[self.resolve(name)]
@@ -64,9 +65,9 @@ class Rows:
         for part in self.parts:
             part.store.fetch(self._parameters[name].column for name in missing)
         for name, values in (self.at(missing, np.arange(len(self))) if missing else {}).items():
-            if not (finite := np.isfinite(values)).all():
+            if not (finite := sound(values)).all():
                 row = int(finite.argmin())
-                what = "NaN" if np.isnan(values[row]) else "infinite"
+                what = "NaN" if np.isnan(values[row]) else f"{values[row]:g}"
                 raise Refusal(f"{name} is {what} at {self.locate(row)}. Mend or remove that row.")
             self._columns[name] = _read_only(values)
         return {name: self._columns[full[name]] for name in full}

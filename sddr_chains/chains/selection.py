@@ -10,7 +10,7 @@ from ..errors import Refusal
 from ..run import Run
 from ..types import Array
 from .burn_in import settling_steps
-from .store import Store
+from .store import Store, sound
 from .stuck import arrivals, frozen
 
 TRACE_STEPS = 1000  # longer chains are thinned to about this many steps to find their burn-in
@@ -96,13 +96,13 @@ def _weigh(run: Run) -> tuple[list[Part], list[str]]:
         possible = np.full(len(rows), True) if level is None else ~(level < LOG_ZERO)
         for bad, what in (
             (weights < 0, "negative"),
-            (possible & ~(np.isfinite(weights) & (exponent < np.inf)), "NaN or infinite"),
+            (possible & ~(sound(weights) & (exponent < np.inf)), "NaN or infinite"),
         ):
             if bad.any():
                 where = table.locate(int(bad.argmax()))
                 raise Refusal(f"The weight at {where} is {what}. Mend or remove that row.")
         keep = possible & (weights > 0) & (exponent > -np.inf)
-        if level is not None and (bad := keep & ~np.isfinite(level)).any():
+        if level is not None and (bad := keep & ~sound(level)).any():
             where = table.locate(int(bad.argmax()))
             notes.append(f"The log-posterior is not a number at {where}, so it is not used.")
         parts.append(Part(store, rows, weights, level).where(keep))
@@ -206,7 +206,7 @@ def _trace(run: Run, part: Part) -> tuple[Array, Array]:
 
 def _without_burn_in(run: Run, parts: list[Part]) -> list[Part]:
     steps, traces = zip(*(_trace(run, part) for part in parts), strict=True)
-    usable = np.all([np.isfinite(trace).all(axis=(0, 1)) for trace in traces], axis=0)
+    usable = np.all([sound(trace).all(axis=(0, 1)) for trace in traces], axis=0)
     if not usable.any():
         return parts
     cuts = settling_steps([trace[..., usable] for trace in traces])

@@ -7,6 +7,13 @@ import numpy as np
 from ..run import Sum, Table
 from ..types import Array
 
+_HUGE = 1e100  # no real value is larger, and squares of larger ones overflow
+
+
+def sound(values: Array) -> Array:
+    """Which values are numbers that statistics can be computed from."""
+    return np.abs(values) < _HUGE
+
 
 class Store:
     """Remembers whole columns. A request for a small share of the rows reads only those."""
@@ -34,5 +41,5 @@ class Store:
 
     def total(self, terms: Sum, rows: Array) -> Array:
         """A linear combination of columns."""
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             return (self.read(list(terms), rows) * list(terms.values())).sum(axis=1)

@@ -12,6 +12,7 @@ from ..types import Array
 from ..weighted import spread
 from .convergence import r_minus_one
 from .rows import Rows
+from .store import sound
 
 
 def summarise(rows: Rows, prior: Prior, notes: Sequence[str]) -> dict[str, Any]:
@@ -54,7 +55,7 @@ def _describe(parameter: Parameter, rows: Rows, prior: Prior, x: Array | None) -
         "limits": [_finite(parameter.low), _finite(parameter.high)],
         **dict.fromkeys(["mean", "sd", "n_eff", "r_minus_1"]),
     }
-    if x is not None and np.isfinite(x).all():
+    if x is not None and sound(x).all():
         entry["mean"] = float(rows.weights @ x)
         entry["sd"] = float(spread(x, rows.weights))
         entry["n_eff"] = rows.bootstrap.n_eff(x)

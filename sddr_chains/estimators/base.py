@@ -8,6 +8,8 @@ from typing import Protocol
 from ..priors import Expression
 from ..types import Array, Columns
 
+NORMAL_95 = 1.645  # the one-sided quantile at which limits are calibrated
+
 
 @dataclass(frozen=True)
 class Axis:

@@ -4,12 +4,12 @@ import numpy as np
 
 from ..types import Array
 from ..weighted import quantile
+from .base import NORMAL_95
 from .frame import Frame
 
 FEWEST_NEARBY = 3.0  # effective samples needed near the point
 _POISSON_LIMIT = 7.75  # 95% upper limit on the mean of a count of three
 LIMIT_SPREAD = 0.42  # how ln of that limit grows with the normal quantile
-_NORMAL_95 = 1.645
 
 
 def reaches(frame: Frame, point: Array) -> bool:
@@ -39,4 +39,4 @@ def ln_limit(frame: Frame, point: Array, n_eff: float) -> float:
     radius = float(quantile(distance, min(3 / n_eff, 1), frame.sample.weights))
     ball = frame.ball(centre, radius)[1].sum()
     mean = _POISSON_LIMIT / n_eff / max(ball, 1e-300)
-    return float(np.log(mean) + frame.ln_jacobian(point) - _NORMAL_95 * LIMIT_SPREAD)
+    return float(np.log(mean) + frame.ln_jacobian(point) - NORMAL_95 * LIMIT_SPREAD)

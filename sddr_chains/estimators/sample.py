@@ -10,6 +10,7 @@ from ..errors import Refusal
 from ..types import Array
 from ..weighted import spread
 from .base import Question, Reweighting
+from .rounding import unround
 
 
 def factor(chain: Chain, reweighting: Reweighting | None) -> tuple[Array, float]:
@@ -42,6 +43,8 @@ class Sample:
         self.x = np.column_stack(
             [a.expression.evaluate(columns) if a.expression else columns[a.name] for a in axes]
         )
+        for seed, (axis, x) in enumerate(zip(axes, self.x.T, strict=True)):
+            x[:] = unround(axis.name, x, chain.weights, axis.low, axis.high, seed)
         self.factor, self.ln_mass = factor(chain, question.numerator)
         self.weights = chain.weights * self.factor
         self.low, self.high = np.array([(a.low, a.high) for a in axes], float).T

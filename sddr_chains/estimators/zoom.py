@@ -32,7 +32,8 @@ def read(frame: Frame, fit: Callable[[], Smooth], point: Array) -> Reading | Non
         return None
     distance = (np.abs(sample.x - point) / sample.sd).max(axis=1)
     half = quantile(distance, _WINDOW_MASS, sample.weights)
-    can_zoom = half > 0 and _WINDOW_MASS * sample.kish > _FEWEST_IN_WINDOW
+    distinct = len(np.unique(distance[distance <= half]))
+    can_zoom = min(distinct, _WINDOW_MASS * sample.kish) > _FEWEST_IN_WINDOW
     if not (can_zoom and half < _CRAMPED):
         smooth = fit()
         reading, misfit = smooth.read(point), _misfit(smooth, point)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..chains import Chain
+from ..estimators.base import NORMAL_95
 from ..types import Array
 
 _FEWEST_ROWS = 10
 _LARGEST_ERROR = 0.4  # relative; beyond it ln of the mass is far from normal
-_NORMAL_95 = 1.645
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Mass:
     def ln_limit(self, n_eff: float, *, unseen: float) -> tuple[float, float]:
         """The centre and spread of an upper limit; an empty region may hold 3 samples at 95%."""
         centre = math.log(self.value + 1 / n_eff)
-        limit = self.value * (1 + _NORMAL_95 * self.error) + 3 / n_eff + unseen
-        return centre, (math.log(limit) - centre) / _NORMAL_95
+        limit = self.value * (1 + NORMAL_95 * self.error) + 3 / n_eff + unseen
+        return centre, (math.log(limit) - centre) / NORMAL_95
 
 
 def measure_mass(chain: Chain, ratio: Array) -> Mass:

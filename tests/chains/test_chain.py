@@ -90,3 +90,25 @@ def test_a_chain_pickles_and_returns_to_getdist(x):
     assert samples.mean("b") == pytest.approx(chain.weights @ chain["b"])
     assert samples.ranges.getUpper("b") == 20
     assert list(samples.chain_offsets) == [0, 900, 1800]
+
+
+def test_physical_and_fractional_densities_are_not_confused():
+    with pytest.raises(sddr.Refusal, match="Did you mean 'Omega_m'"):
+        resolve("omega_m", ["Omega_m", "h"])
+
+
+def test_stating_a_cut_keeps_the_rows_of_a_shortened_chain(x):
+    half = chain_of(x).head(0.5)
+    stated = sddr.load(half, cuts="a + b < 15")
+    assert len(stated) == len(half)
+    assert (len(stated.prior.factors), len(half.prior.factors)) == (1, 0)
+
+
+@pytest.mark.parametrize("value", [9e99, 1e308])
+def test_a_wild_value_in_an_untested_column_only_costs_the_surrogate(x, value):
+    level = -0.5 * (x**2).sum(axis=-1)
+    x[0, 500, 2] = value
+    chain = sddr.Chain.from_arrays(
+        list(x), list("abc"), log_posterior=list(level), priors={"a": (-9, 9)}
+    )
+    assert sddr.savage_dickey(chain, {"a": 0}).method == "smooth"

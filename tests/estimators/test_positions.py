@@ -139,3 +139,25 @@ def test_a_wall_that_no_prior_declares_is_not_smoothed_over():
     chain = chain_of(special.ndtr(normals(14)))
     assert_agrees(sddr.savage_dickey(chain, {"a": 0.98}), np.log(40), 0.08)
     assert sddr.savage_dickey(chain, {"a": 1.02}).status == "bound"
+
+
+def test_rounded_values_give_the_same_density_until_they_are_too_coarse():
+    x = normals(15)
+    assert_agrees(
+        sddr.savage_dickey(chain_of((x * 7).round() / 7), {"a": 1}), normal_ln_b01(1), 0.04
+    )
+    with pytest.raises(sddr.Refusal, match="steps of 1"):
+        sddr.savage_dickey(chain_of(x.round()), {"a": 1})
+
+
+def test_a_point_mass_is_refused():
+    with pytest.raises(sddr.Refusal, match="exactly a = 0"):
+        sddr.savage_dickey(chain_of(np.maximum(normals(16, 2), [0, -9])), {"a": 0})
+
+
+def test_the_order_of_the_tested_parameters_does_not_matter():
+    x, point = normals(17, 3, 1000), {"a": 0.3, "b": -1, "c": 0.8}
+    forward, backward = (
+        sddr.savage_dickey(chain_of(x), dict(p)) for p in (point.items(), reversed(point.items()))
+    )
+    assert forward.ln_b01 == pytest.approx(backward.ln_b01, abs=1e-9)

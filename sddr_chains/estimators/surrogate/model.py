@@ -103,7 +103,7 @@ def _root_weights(space: Space, radius: Array) -> Array:
     markov = space.rows.markov
     edge, middle = quantile(space.level, [0.01 if markov else 0.1, 0.5], space.weights)
     depth = np.maximum(edge - space.level, 0)
-    usable = np.isfinite(space.level) & (depth < 15 + 0.5 * (middle - edge))
+    usable = depth < 15 + 0.5 * (middle - edge)
     return np.where(
         usable, np.exp(-depth / (6 if markov else 1.7)) * np.clip(radius - 1, 1, 3), 0.0
     )

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ...chains import Chain
+from ...chains.store import sound
 from ...priors import Prior
 from ...priors.distributions import LogUniform, Uniform
 from ...types import Array
@@ -70,6 +71,8 @@ class Space:
             if cut and {*cut.names} <= columns.keys()
         ]
         known = self._smooth_prior.log(columns)
+        if not sound(known).all():
+            raise Untrusted("the declared prior vanishes at some of the rows")
         self.target = self.rows.level - (known if run.log_posterior else 0)
         self.level = self.target + known + self._ln_jacobian(self.u)  # ln posterior in u
         self.n_eff = self.rows.bootstrap.n_eff(np.maximum(self.level, self.level.max() - 100))
@@ -82,9 +85,16 @@ class Space:
         if len(chain.sampled) > MOST_PARAMETERS:
             raise Untrusted(f"the run has more than {MOST_PARAMETERS} sampled parameters")
         columns = self.rows.at(chain.sampled, np.arange(len(self.rows)))
-        if broken := [name for name, x in columns.items() if not np.isfinite(x).all()]:
-            raise Untrusted(f"it depends on {broken[0]}, which is not a number in some rows")
+        if broken := [name for name, x in columns.items() if not self._regular(x)]:
+            raise Untrusted(f"it depends on {broken[0]}, which is NaN or far out in some rows")
         return {name: x for name, x in columns.items() if np.ptp(x) > 0}
+
+    def _regular(self, x: Array) -> bool:
+        """Whether a column is all numbers, with no one row that accounts for its whole spread."""
+        if not sound(x).all():
+            return False
+        squares = self.rows.weights * (x - self.rows.weights @ x) ** 2
+        return bool(squares.max() <= 0.5 * squares.sum() or np.ptp(x) == 0)
 
     @property
     def dimension(self) -> int:
