@@ -233,6 +233,8 @@ class Result:
         moved = [
             f"{short_name(name)} by {nats:z.2f} nats" for name, nats in self.information.items()
         ]
+        cuts = self.provenance.get("burn_in", ())
+        removed = f"{', '.join(map(str, cuts))} rows removed" + (", by chain" * (len(cuts) > 1))
         return [
             ("Base model", [self.hypothesis]),
             ("ln B01", [f"{self.figure} ({self._range()})"]),
@@ -240,6 +242,7 @@ class Result:
             ("Odds", [self._odds()]),
             ("Prior", self.prior),
             ("Data moved", [", ".join(moved)] if moved else []),
+            ("Burn-in", [removed] if any(cuts) else []),
             ("Method", [self.method]),
             ("Compare", [f"{other.method}: {other}" for other in self.alternatives]),
             ("Notes", self.notes),

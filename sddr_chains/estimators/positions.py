@@ -14,7 +14,7 @@ from .frame import Frame
 from .sample import Sample, factor
 from .smooth import Reading, Smooth
 
-LARGEST_ERROR = 1.0  # beyond this an estimate is no longer normal, and a bound is given
+LARGEST_ERROR = 0.7  # beyond this an estimate is no longer normal, and a bound is given
 
 
 class Positions:

@@ -30,6 +30,7 @@ def contours(ax: Axes, test: Test, result: Result) -> None:
     density = np.exp(ln_density - ln_density.max())
     ranked = np.sort(density, axis=None)[::-1]
     levels = ranked[np.searchsorted(np.cumsum(ranked) / ranked.sum(), MASSES)]
+    levels = levels * (1 - 1e-9 * np.arange(3, 0, -1))  # distinct, even if one cell holds it all
     # Carried one cell past any cut, whose own smooth edge is then drawn on top.
     density = np.where(np.isfinite(ln_density), density, maximum_filter(density, 3))
     shades = [to_rgba(canvas.colour(0), alpha) for alpha in (0.15, 0.4, 0.75)]

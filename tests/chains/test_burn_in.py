@@ -30,7 +30,9 @@ def test_a_start_on_the_test_point_is_removed():
     assert naive.ln_b01 > normal_ln_b01(3) + 3
     chain = chain_of(x)
     assert all(300 <= rows < 500 for rows in removed(chain))
-    assert_agrees(sddr.savage_dickey(chain, {"a": 3}), normal_ln_b01(3), 0.25)
+    result = sddr.savage_dickey(chain, {"a": 3})
+    assert_agrees(result, normal_ln_b01(3), 0.25)
+    assert f"{removed(chain)[-1]} rows removed" in str(result)
 
 
 def test_each_chain_loses_only_its_own_burn_in():

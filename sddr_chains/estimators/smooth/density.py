@@ -33,7 +33,8 @@ class Smooth:
         self._basis = basis = Basis(self._points, mass, (frame.root / frame.sd[:, None]).T)
         seen = self._points[mass > 1e-5 / frame.sample.kish]
         size = {1: 1000, 2: 3000}.get(basis.dimension, 12_000)
-        nodes, volume = frame.nodes(seen.min(axis=0) - _MARGIN, seen.max(axis=0) + _MARGIN, size)
+        self._low, self._high = seen.min(axis=0) - _MARGIN, seen.max(axis=0) + _MARGIN
+        nodes, volume = frame.nodes(self._low, self._high, size)
         self.n_eff = _detail_size(frame)
         observed = basis.mean(self._points, mass)
         likelihood = Likelihood(observed, basis(nodes), np.log(volume), self.n_eff)
@@ -54,12 +55,13 @@ class Smooth:
                 break
 
     def ln_density(self, points: Array) -> Array:
-        """The most probable fit alone, at many (n, d) points."""
+        """The most probable fit alone, at many (n, d) points; −inf far from every sample."""
         return self.ln_whitened(self.frame.whiten(points)) + self.frame.ln_jacobian(points)
 
     def ln_whitened(self, z: Array) -> Array:
         """The same as a density in z."""
-        return self._basis.combine(z, self._expansion.beta) - self._expansion.ln_norm
+        values = self._basis.combine(z, self._expansion.beta) - self._expansion.ln_norm
+        return np.where(np.all((self._low <= z) & (z <= self._high), axis=1), values, -np.inf)
 
     def read(self, point: Array) -> Reading:
         """The average over all priors at one point."""
