@@ -7,6 +7,7 @@ import numpy as np
 
 from ..chains import Chain
 from ..errors import Refusal
+from ..priors.distributions import SciPyDistribution
 from ..types import Array
 from ..weighted import spread
 from .base import Question, Reweighting
@@ -103,6 +104,18 @@ class Sample:
         for cut in self.question.cuts:
             inside &= np.asarray(cut.evaluate(columns), bool)
         return inside
+
+    def ln_shape(self, x: Array) -> Array:
+        """ln of those tested priors that no quadratic describes, at (n, d) points.
+
+        The posterior inherits their kinks and cusps, so only the rest of it is smoothed.
+        """
+        total = np.zeros(len(x))
+        for axis, column in zip(self.question.axes, x.T, strict=True):
+            shape = self.chain.prior.marginals.get(axis.name)
+            if isinstance(shape, SciPyDistribution) and not (axis.periodic or axis.logarithmic):
+                total += np.clip(shape.logpdf(column), -700, 700)
+        return total
 
     def base_influence(self, influence: Array) -> Array:
         """An influence under these weights, as one under the chain's."""

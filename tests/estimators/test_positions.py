@@ -170,3 +170,13 @@ def test_the_drawn_density_does_not_run_away_beyond_the_samples():
     grid = np.stack(np.meshgrid(*[np.linspace(-20, 20, 101)] * 2), axis=-1).reshape(-1, 2)
     ln_density = density_on(chain_of(x), Question((Axis("a"), Axis("b"))), grid)
     assert np.exp(ln_density).sum() * 0.4**2 == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("prior", [stats.laplace(), stats.gennorm(0.5)], ids=["kink", "cusp"])
+def test_a_sharp_peak_of_the_prior_is_not_smoothed_away(prior):
+    grid = np.linspace(-6, 8, 140_001)
+    density = prior.pdf(grid) * stats.norm.pdf(grid, 1)
+    evidence = np.trapezoid(density, grid)
+    x = np.interp(special.ndtr(normals(19)), np.cumsum(density) / density.sum(), grid)
+    result = sddr.savage_dickey(chain_of(x, priors={"a": prior}), {"a": 0})
+    assert_agrees(result, stats.norm.logpdf(0, 1) - np.log(evidence), 0.03)

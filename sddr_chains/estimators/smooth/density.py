@@ -37,7 +37,9 @@ class Smooth:
         nodes, volume = frame.nodes(self._low, self._high, size)
         self.n_eff = _detail_size(frame)
         observed = basis.mean(self._points, mass)
-        likelihood = Likelihood(observed, basis(nodes), np.log(volume), self.n_eff)
+        self._gaussian = gaussian
+        ln_volume = np.log(volume) + self._ln_shape(nodes)
+        likelihood = Likelihood(observed, basis(nodes), ln_volume, self.n_eff)
 
         # Fit under one prior, weigh all of them about that fit, and move to the best.
         free, beta = FREE_SD * basis.quadratic, basis.standard_normal
@@ -54,6 +56,10 @@ class Smooth:
             if np.array_equal(sd, before):
                 break
 
+    def _ln_shape(self, z: Array) -> Array:
+        frame = self.frame
+        return np.zeros(len(z)) if self._gaussian else frame.sample.ln_shape(frame.colour(z))
+
     def ln_density(self, points: Array) -> Array:
         """The most probable fit alone, at many (n, d) points; −inf far from every sample."""
         return self.ln_whitened(self.frame.whiten(points)) + self.frame.ln_jacobian(points)
@@ -61,6 +67,7 @@ class Smooth:
     def ln_whitened(self, z: Array) -> Array:
         """The same as a density in z."""
         values = self._basis.combine(z, self._expansion.beta) - self._expansion.ln_norm
+        values += self._ln_shape(z)
         return np.where(np.all((self._low <= z) & (z <= self._high), axis=1), values, -np.inf)
 
     def read(self, point: Array) -> Reading:
@@ -80,6 +87,7 @@ class Smooth:
             bias_squared += chance @ ((responses**2).sum(axis=1) / modes.shape.amplitudes**2)
             response += modes.vectors @ (chance @ responses)
         value = response @ fit.pull + fit.mean @ fit.beta - fit.ln_norm
+        value += self.frame.sample.ln_shape(point[None])[0]
         return Reading(
             float(value + self.frame.ln_jacobian(point)),
             self.n_eff * self._basis.combine(self._points, response)[self._cell],
