@@ -7,7 +7,6 @@ from ..types import Array
 from .lattice import lattice
 from .sample import Sample
 
-_CORE = 2.5  # nodes are dense within this many standard deviations, and thin out beyond
 _NOWHERE = 1e3  # where rows without weight are put, out of every neighbourhood
 
 
@@ -62,16 +61,17 @@ class Frame:
         range that the earlier ones leave it, so the prior's bounds cost no accuracy.
         """
         edges = self._stretch(np.array([self.sample.low, self.sample.high])) - self.mean
+        core = 2.5 if len(low) < 3 else 1.5  # nodes thin out beyond this many standard deviations
         unit = lattice(size, len(low))
         z, volume = np.zeros_like(unit), np.full(len(unit), 1 / len(unit))
         for j, row in enumerate(self.root):
             ends = (edges[:, j, None] - z[:, :j] @ row[:j]) / row[j]
             middle = 0.0 if around is None else around[j]
             offsets = np.clip(ends, low[j], high[j]) - middle
-            first, last = offsets / np.hypot(offsets, _CORE)
+            first, last = offsets / np.hypot(offsets, core)
             t = first + (last - first) * unit[:, j]
-            z[:, j] = middle + _CORE * t / np.sqrt(1 - t**2)
-            volume *= (last - first) * _CORE / (1 - t**2) ** 1.5
+            z[:, j] = middle + core * t / np.sqrt(1 - t**2)
+            volume *= (last - first) * core / (1 - t**2) ** 1.5
         inside = (volume > 0) & self.sample.contains(self.colour(z))
         return z[inside], volume[inside]
 

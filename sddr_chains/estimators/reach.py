@@ -13,19 +13,22 @@ LIMIT_SPREAD = 0.42  # how ln of that limit grows with the normal quantile
 
 
 def reaches(frame: Frame, point: Array) -> bool:
-    """Whether enough samples lie around a point for a fit to them to hold there."""
-    sample = frame.sample
-    distance = np.linalg.norm(frame.z - frame.whiten(point), axis=1)
-    weights = sample.weights[distance < 0.6 * sample.dimension**0.7]
+    """Whether the samples surround a point, and enough lie near it for a fit to hold there."""
+    sample, centre, d = frame.sample, frame.whiten(point), len(point)
+    distance = np.linalg.norm(frame.z - centre, axis=1)
+    if np.any((point < sample.low) | (point > sample.high)) or distance.min() > 0.2 * d**1.3:
+        return False
+    # A fit is not followed past the last sample, where a density can fall without warning,
+    # unless the support ends there too.
+    outward = centre / max(float(np.linalg.norm(centre)), 1e-300)
+    beyond = ((frame.z[sample.weights > 0] - centre) @ outward).max() >= -0.25 * (d - 1)
+    if not beyond and sample.contains(frame.colour(centre + 0.2 * outward)[None])[0]:
+        return False
+    weights = sample.weights[distance < 0.6 * d**0.7]
     mass = weights.sum()
     # Many rows of negligible weight, as a nested run has far out, do not count.
     enough_weight = 10 * mass * sample.kish >= FEWEST_NEARBY
-    # A fit is not followed past the last samples, where a density can fall without warning.
-    touches = distance.min() < 0.2 * sample.dimension**1.3
-    inside = np.all((sample.low <= point) & (point <= sample.high))
-    return bool(
-        inside and touches and enough_weight and mass**2 >= FEWEST_NEARBY * (weights @ weights)
-    )
+    return bool(enough_weight and mass**2 >= FEWEST_NEARBY * (weights @ weights))
 
 
 def ln_limit(frame: Frame, point: Array, n_eff: float) -> float:

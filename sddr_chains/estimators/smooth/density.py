@@ -36,6 +36,8 @@ class Smooth:
         self._low, self._high = seen.min(axis=0) - _MARGIN, seen.max(axis=0) + _MARGIN
         nodes, volume = frame.nodes(self._low, self._high, size)
         self.n_eff = _detail_size(frame)
+        if basis.dimension > 2:  # there the quadrature's own noise would pass for structure
+            self.n_eff = 1 / (1 / self.n_eff + 2 / size)
         observed = basis.mean(self._points, mass)
         self._gaussian = gaussian
         ln_volume = np.log(volume) + self._ln_shape(nodes)
