@@ -180,3 +180,9 @@ def test_a_sharp_peak_of_the_prior_is_not_smoothed_away(prior):
     x = np.interp(special.ndtr(normals(19)), np.cumsum(density) / density.sum(), grid)
     result = sddr.savage_dickey(chain_of(x, priors={"a": prior}), {"a": 0})
     assert_agrees(result, stats.norm.logpdf(0, 1) - np.log(evidence), 0.03)
+
+
+def test_many_samples_in_five_dimensions_do_not_fit_the_quadratures_noise():
+    x = correlated_normals(np.random.default_rng(20), 15_000, 5, step=0)
+    result = sddr.savage_dickey(chain_of(x), dict.fromkeys("abcde", 0.9))
+    assert_agrees(result, normal_ln_b01(*[0.9] * 5), 0.02)

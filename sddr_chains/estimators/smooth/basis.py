@@ -9,7 +9,8 @@ import numpy as np
 from ...types import Array
 
 _BUMP_WIDTH = 0.9  # in units of the bumps' spacing
-_TAMED = 15.0  # beyond this many standard deviations, high powers stop growing so fast
+# By dimension: the highest degree, and the σ beyond which high powers stop growing so fast.
+_POLYNOMIALS = {1: (7, 6.0), 2: (5, 15.0)}
 _CHUNK = 8192
 
 
@@ -35,10 +36,11 @@ class Basis:
     def __init__(self, z: Array, weights: Array, axes: Array) -> None:
         """`axes` holds, in its columns, the direction in z of each tested parameter."""
         self.dimension = d = z.shape[1]
+        highest, self._tame = _POLYNOMIALS.get(d, (4, 15.0))
         self._powers = np.array(
             [
                 np.bincount(term, minlength=d)
-                for degree in range(1, 6 if d < 3 else 5)
+                for degree in range(1, highest + 1)
                 for term in combinations_with_replacement(range(d), degree)
             ]
         )
@@ -65,7 +67,7 @@ class Basis:
     def __call__(self, z: Array) -> Array:
         """Every function at each of the (n, d) points."""
         low = self._powers.sum(axis=1) <= 2
-        tamed = _TAMED * np.arcsinh(z / _TAMED)
+        tamed = self._tame * np.arcsinh(z / self._tame)
         polynomials = [_hermite(z, self._powers[low]), _hermite(tamed, self._powers[~low])]
         return np.hstack([*polynomials, *(bumps(z) for bumps in self._bumps)])
 

@@ -12,6 +12,7 @@ from .shapes import shapes
 
 _MARGIN = 2.0  # standard deviations past the last sample that the fit covers
 _TEMPER = 0.7  # on the evidence, since no shape is exactly right, nor is the effective size
+_QUADRATURE_ERROR = 0.0025  # for each dimension after the first
 _SMOOTHING_SCALE = 1.5  # for the same reason; set by the coverage on known densities
 
 
@@ -90,10 +91,11 @@ class Smooth:
             response += modes.vectors @ (chance @ responses)
         value = response @ fit.pull + fit.mean @ fit.beta - fit.ln_norm
         value += self.frame.sample.ln_shape(point[None])[0]
+        smoothing = np.sqrt(bias_squared + max(shift_squared - shift**2, 0))
         return Reading(
             float(value + self.frame.ln_jacobian(point)),
             self.n_eff * self._basis.combine(self._points, response)[self._cell],
-            _SMOOTHING_SCALE * float(np.sqrt(bias_squared + max(shift_squared - shift**2, 0))),
+            float(np.hypot(_SMOOTHING_SCALE * smoothing, _QUADRATURE_ERROR * (len(point) - 1))),
         )
 
 

@@ -8,6 +8,7 @@ from ...types import Array
 from .shapes import Shape
 
 FREE_SD = 30.0  # of the quadratic's coefficients: in effect unconstrained
+_LOOSEN = 2  # fits use this times the prior variance: evidence over-smooths for a single point
 
 
 @dataclass(frozen=True)
@@ -94,4 +95,5 @@ class Expansion:
         pull, prior = self.pull @ vectors, shape.amplitudes[:, None] ** 2
         variance = prior / (1 + prior * np.maximum(curvature, 0))
         ln_evidence = (pull**2 * variance + np.log(variance / prior)).sum(axis=1) / 2
-        return Modes(shape, vectors, pull, variance, ln_evidence)
+        loosened = 1 / (1 / variance - (1 - 1 / _LOOSEN) / prior)
+        return Modes(shape, vectors, pull, loosened, ln_evidence)

@@ -29,7 +29,7 @@ def shapes(basis: Basis) -> list[Shape]:
             np.geomspace(0.01, 1, 9),
             _POLYNOMIAL_ODDS / 2,
         )
-        for ratio in (0.15, 0.6)
+        for ratio in (0.2, 0.7)
     ]
     bumpy: list[tuple[Array, float]] = []
     for own in (basis.joint, ~basis.joint & (basis.level >= 0)):

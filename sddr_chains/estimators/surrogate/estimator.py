@@ -101,11 +101,18 @@ def _ln_factor(space: Space, reweighting: Reweighting | None, u: Array) -> Array
 
 
 def _fit_error(section: Integral, whole: Integral) -> float:
-    """From how the answer differs between the two fits, and how it moved as each last grew."""
-    first, second, *rough = section.departures @ section.weights - whole.departures @ whole.weights
+    """From how the answer differs between the fits, moves with their noise, and last moved."""
+    shifts = section.departures @ section.weights - whole.departures @ whole.weights
+    (first, second), rough, noise = np.split(shifts, [2, 4])
     apart = [i.weights @ (i.departures[0] - i.departures[1]) ** 2 for i in (section, whole)]
     moved = math.hypot(rough[0] - first, rough[1] - second)
-    return math.hypot(first / 2**0.5, second / 2**0.5, moved / 2, (apart[0] - apart[1]) / 4)
+    return math.hypot(
+        first / 2**0.5,
+        second / 2**0.5,
+        moved / 2,
+        np.sqrt(np.mean(noise**2)),
+        (apart[0] - apart[1]) / 4,
+    )
 
 
 def _residual_correction(posterior: Posterior, influence: Array | None) -> tuple[float, float]:

@@ -79,8 +79,9 @@ class Model:
         variants = self.variants(u[inside])
         centre = _centre(variants)
         value[inside] += centre
-        departures = np.zeros((4, len(u)))
-        departures[:, inside] = np.clip(variants[:4] - centre, -5, 5)
+        variants[:4] -= centre
+        departures = np.zeros((len(variants), len(u)))
+        departures[:, inside] = np.clip(variants, -5, 5)
         return np.where(value < self._ceiling, value, -np.inf), departures
 
 
