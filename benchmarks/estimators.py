@@ -29,7 +29,8 @@ ONE = cases.curve("", "", lambda x: x**5 * np.exp(-x), 0, 60, 11.0)
 TWO = cases.warped("", "", (1.9, 1.2), -0.85, bend=0.08)
 JOBS = [  # case, rows, nuisance parameters (which bring a log-posterior)
     *((case, rows, 0) for case in ("ONE", "TWO") for rows in (10_000, 100_000, 1_000_000)),
-    *(("TWO", rows, count) for count in (3, 28, 48) for rows in (20_000, 200_000)),
+    *(("TWO", rows, count) for count in (3, 28) for rows in (20_000, 200_000)),
+    ("TWO", 20_000, 48),
 ]
 
 

@@ -8,7 +8,8 @@ from ..types import Array
 from .base import Estimate, Reweighting
 from .positions import Positions
 
-PRECISE_ENOUGH = 0.01  # the default fits no surrogate where positions give this error
+# The default fits no surrogate where positions give ±0.01; for a long run, to the nearest 0.01.
+PRECISE_ENOUGH, LONG_RUN = 0.01, 100_000
 DOUBT_SIGMAS, CONFLICT_SIGMAS = 3.0, 4.0
 _DOMINANT = 0.9  # a share of the weight at which an estimate is given alone
 
@@ -24,7 +25,8 @@ class Combined:
     def at(self, point: Array, denominator: Reweighting | None = None) -> Estimate:
         chain, question = self.positions.chain, self.positions.sample.question
         plain, influence = self.positions.with_influence(point, denominator)
-        precise = not plain.bound and plain.error <= PRECISE_ENOUGH
+        enough = PRECISE_ENOUGH * (1.5 if sum(map(len, chain.run.tables)) > LONG_RUN else 1)
+        precise = not plain.bound and plain.error <= enough
         if not self.insist and (precise or chain.rows.level is None):
             return plain
 
