@@ -59,7 +59,7 @@ class Positions:
                     reading.value - ln_below, error, "smooth", notes=self.notes
                 ), influence
         limit = reach.ln_limit(self.frame, point, sample.size) + sample.ln_mass - ln_below
-        note = "Too few samples lie near the test point to measure the density there."
+        note = "Too few independent samples lie near the test point to measure the density there."
         notes = (*self.notes, note)
         return Estimate(limit, reach.LIMIT_SPREAD, "smooth", True, notes), None
 

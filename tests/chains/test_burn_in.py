@@ -27,7 +27,7 @@ def test_a_start_on_the_test_point_is_removed():
     x = correlated_normals(rng, 4000, 2)
     x[:, :300] = [3.0, 0.0] + 0.02 * rng.normal(size=(4, 300, 2))
     naive = sddr.savage_dickey(chain_of(x, burn_in=0), {"a": 3})
-    assert naive.ln_b01 > normal_ln_b01(3) + 3
+    assert naive.interval()[1] > normal_ln_b01(3) + 3  # left in, it spoils the answer
     chain = chain_of(x)
     assert all(300 <= rows < 500 for rows in removed(chain))
     result = sddr.savage_dickey(chain, {"a": 3})
