@@ -94,4 +94,6 @@ class Run:
     burn_in_removed: bool = False
     marked_burn_in: tuple[int, ...] = ()  # per table: leading rows that the sampler itself disowns
     ln_evidence: tuple[float, float] | None = None  # ln Z and its error (NaN if not given)
+    temperature: float | None = None  # at which it was sampled; None if the files do not say
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # reasons to distrust any answer, which every report must show

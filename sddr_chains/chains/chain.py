@@ -65,6 +65,7 @@ class Chain:
         *,
         weights: Any = None,
         log_posterior: Any = None,
+        log_likelihood: Any = None,
         priors: Mapping[str, Any] | None = None,
         cuts: Iterable[str] | str | None = None,
         burn_in: float | None = None,
@@ -98,6 +99,7 @@ class Chain:
             names=names,
             weights=weights,
             log_posterior=log_posterior,
+            log_likelihood=log_likelihood,
             labels=labels,
             derived=derived,
             kind=kind,
@@ -212,7 +214,9 @@ def load(
     cuts: Iterable[str] | str | None = None,
     burn_in: float | None = None,
     weights: str | None = None,
-    log_posterior: str | None = None,
+    log_posterior: Any = None,
+    log_likelihood: Any = None,
+    temperature: float | None = None,
     group: str | None = None,
 ) -> Chain:
     """Read a sampler's output, whatever its format.
@@ -243,6 +247,7 @@ def load(
         If the source cannot be read unambiguously, or contradicts what is stated.
     """
     given = {"names": names, "weights": weights, "log_posterior": log_posterior, "group": group}
+    given |= {"log_likelihood": log_likelihood, "temperature": temperature}
     reading: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     if isinstance(source, Chain):
         if reading:
@@ -254,6 +259,6 @@ def load(
         chain._state(priors, cuts)
         return chain
     run = read_run(source, **reading)
-    recorded = {key: value for key, value in reading.items() if isinstance(value, str)}
+    recorded = {key: value for key, value in reading.items() if np.isscalar(value)}
     listed = {} if names is None or isinstance(names, str) else {"names": list(map(str, names))}
     return Chain(run, priors=priors, cuts=cuts, burn_in=burn_in, **recorded, **listed)

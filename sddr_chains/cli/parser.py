@@ -99,6 +99,8 @@ def _add_load_options(parser: ArgumentParser) -> None:
     add("--names", type=_names, metavar="A,B,C", help="parameter names, where the files have none")
     add("--weights", metavar="COLUMN", help="a plain table's weights: COLUMN or exp(COLUMN)")
     add("--log-posterior", metavar="COLUMN", help="its log-posterior: COLUMN or =-0.5*COLUMN")
+    add("--log-likelihood", metavar="COLUMN", help="its ln L, to which the priors are added")
+    add("--temperature", type=float, metavar="T", help="its temperature, where the files hide it")
     add("--group", help="the HDF5 group, in a file with several runs")
 
 

@@ -24,6 +24,8 @@ def read_run(
     names: Sequence[str] | None = None,
     weights: Any = None,
     log_posterior: Any = None,
+    log_likelihood: Any = None,
+    temperature: float | None = None,
     group: str | None = None,
     prior_draws: bool = False,
 ) -> Run:
@@ -44,7 +46,9 @@ def read_run(
     prior_draws
         Read the draws from the prior instead, where PolyChord or ArviZ kept some.
     """
-    options = Options(in_order(names), weights, log_posterior, group, prior_draws)
+    options = Options(
+        in_order(names), weights, log_posterior, group, prior_draws, log_likelihood, temperature
+    )
     run = _read(source, options)
     check_distinct(run)
     takes_values = run.format in ("arrays", "table") and not run.files

@@ -25,6 +25,8 @@ class Options:
     log_posterior: Any = None
     group: str | None = None
     prior_draws: bool = False
+    log_likelihood: Any = None
+    temperature: float | None = None
 
 
 @dataclass(frozen=True)

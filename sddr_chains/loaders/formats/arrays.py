@@ -22,6 +22,7 @@ def run_from_arrays(
     names: Sequence[str] | None,
     weights: Any = None,
     log_posterior: Any = None,
+    log_likelihood: Any = None,
     labels: Sequence[str] | Mapping[str, str] | None = None,
     derived: Iterable[str] | None = None,
     kind: Kind | None = None,
