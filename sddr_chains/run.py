@@ -85,6 +85,7 @@ class Run:
     birth: Sum | None = None  # nested runs: the ln L contour that each point was drawn within
     log_prior: Sum | None = None  # the run's own ln of its 1-D priors, to check ours against
     log_prior_normalised: bool = True  # False where that column is only right up to a constant
+    divergent: int | None = None  # the column that is 1 where a Hamiltonian sampler diverged
 
     prior: Prior = field(default_factory=Prior)  # as far as the files declare it
     theory_cuts: tuple[Expression, ...] = ()  # conditions enforced by the theory code, undeclared
