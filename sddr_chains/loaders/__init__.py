@@ -38,9 +38,9 @@ def read_run(
         them is read as the chains of one run.
     names
         Parameter names in column order. A trailing ``*`` marks a derived one.
-    weights, log_posterior
+    weights, log_posterior, log_likelihood
         For tables, the columns that hold these: a name, ``exp(NAME)`` for log-weights, and
-        ``-NAME`` or ``-0.5*NAME`` for a negated log-posterior. In memory, also the values.
+        ``-NAME`` or ``-0.5*NAME`` for a negated logarithm. In memory, also the values.
     group
         The HDF5 group, where a file holds several runs.
     prior_draws
@@ -52,12 +52,11 @@ def read_run(
     run = _read(source, options)
     check_distinct(run)
     takes_values = run.format in ("arrays", "table") and not run.files
-    for option, value in (("weights", weights), ("log_posterior", log_posterior)):
-        if not takes_values and not isinstance(value, str | None):
-            raise Refusal(
-                f"{option}= takes values only with arrays and data frames. For {run.source}, give "
-                "the name of one of its columns."
-            )
+    if options.values and not takes_values:
+        raise Refusal(
+            f"{min(options.values)}= takes values only with arrays and data frames. For "
+            f"{run.source}, give the name of one of its columns."
+        )
     return run
 
 

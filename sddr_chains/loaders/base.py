@@ -28,6 +28,12 @@ class Options:
     log_likelihood: Any = None
     temperature: float | None = None
 
+    @property
+    def values(self) -> dict[str, Any]:
+        """The columns that are given as values, not by name."""
+        given = {key: getattr(self, key) for key in ("weights", "log_posterior", "log_likelihood")}
+        return {key: value for key, value in given.items() if not isinstance(value, str | None)}
+
 
 @dataclass(frozen=True)
 class FileFormat:

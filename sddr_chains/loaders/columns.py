@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import Refusal
-from ..run import Parameter, Run
+from ..run import Parameter, Run, Sum
 from .base import Options
 from .nested import from_contours
 from .row_order import as_ensemble, with_row_order
@@ -21,7 +21,7 @@ _STATISTIC = r"chi2.*|(minus|-)?(log|ln)_?(prior|like).*|logl|lnl|.+__"  # signs
 
 
 def with_named_columns(run: Run, options: Options) -> Run:
-    """Take the weight and log-posterior columns that the user names out of the parameters."""
+    """Take the weights and log-densities that the user names out of the parameters."""
     if isinstance(spec := options.weights, str):
         option = "--weights (Python: weights=)"
         if logarithm := re.fullmatch(r"exp\((.+)\)", spec):
@@ -31,13 +31,24 @@ def with_named_columns(run: Run, options: Options) -> Run:
             run, column = _take(run, spec, option)
             run = replace(run, weight=column, log_weight=None)
     if isinstance(spec := options.log_posterior, str):
-        factor, name = 1.0, spec
-        scaled = re.fullmatch(r"(-?)(?:(\d*\.?\d+)\s*\*\s*)?(.+)", spec)
-        if scaled and all(p.name != spec for p in run.parameters):
-            factor, name = float(scaled[1] + (scaled[2] or "1")), scaled[3]
-        run, column = _take(run, name, "--log-posterior (Python: log_posterior=)")
-        run = replace(run, log_posterior={column: factor})
+        run, terms = _take_scaled(run, spec, "--log-posterior (Python: log_posterior=)")
+        run = replace(run, log_posterior=terms)
+    if isinstance(spec := options.log_likelihood, str):
+        if run.log_posterior and re.fullmatch(_LOG_POSTERIOR, spec) and not _find(run, spec):
+            return replace(run, log_posterior=None, log_likelihood=run.log_posterior)
+        run, terms = _take_scaled(run, spec, "--log-likelihood (Python: log_likelihood=)")
+        run = replace(run, log_likelihood=terms)
     return run
+
+
+def _take_scaled(run: Run, spec: str, option: str) -> tuple[Run, Sum]:
+    """The column that is written as ``NAME``, ``-NAME`` or ``-0.5*NAME``."""
+    factor, name = 1.0, spec
+    scaled = re.fullmatch(r"(-?)(?:(\d*\.?\d+)\s*\*\s*)?(.+)", spec)
+    if scaled and all(p.name != spec for p in run.parameters):
+        factor, name = float(scaled[1] + (scaled[2] or "1")), scaled[3]
+    run, column = _take(run, name, option)
+    return run, {column: factor}
 
 
 def _take(run: Run, name: str, option: str) -> tuple[Run, int]:
@@ -72,7 +83,7 @@ def interpret(run: Run, options: Options) -> Run:
         if weight := _one(run, f"{_WEIGHT}|{_LOG_WEIGHT}", option):
             spec = weight.name if weight in _find(run, _WEIGHT) else f"exp({weight.name})"
             run = with_named_columns(run, Options(weights=spec))
-    if options.log_posterior is None:
+    if options.log_posterior is None and options.log_likelihood is None:
         option = "--log-posterior NAME (Python: log_posterior=)"
         if post := _one(run, f"(minus|-)?({_LOG_POSTERIOR})", option):
             sign = 1.0 if post in _find(run, _LOG_POSTERIOR) else -1.0
@@ -90,12 +101,15 @@ def interpret(run: Run, options: Options) -> Run:
 def _with_likelihood(run: Run) -> Run:
     """Dead points come with anesthetic's ``logL`` and ``logL_birth``; NaN is born of the prior."""
     likelihood, birth = _find(run, "logl"), _find(run, "logl_birth")
-    if not (likelihood and birth) or len(run.tables) > 1:
+    terms = run.log_likelihood or {p.column: 1.0 for p in likelihood}
+    if not (terms and birth) or len(run.tables) > 1:
+        if run.log_likelihood:
+            return run
         found = _find(run, _LOG_LIKELIHOOD)[:1]
         return replace(_without(run, *found), log_likelihood={p.column: 1.0 for p in found} or None)
     (table,) = run.tables
-    death, born = table.read([likelihood[0].column, birth[0].column]).T
-    width = max(run.weight or 0, *(p.column for p in run.parameters)) + 1
+    death, born = table.read([*terms, birth[0].column]).T
+    width = max(run.weight or 0, *terms, *(p.column for p in run.parameters)) + 1
     nested = from_contours([table], width, death, np.nan_to_num(born, nan=-np.inf, neginf=-np.inf))
     parameters = _without(run, *likelihood, *birth).parameters
     nested = replace(nested, format=run.format, source=run.source, parameters=parameters)

@@ -86,8 +86,8 @@ def _with_contours(run: Run, logs: Sum) -> Run:
     factor = next((factor for factor in (1.0, 0.5) if abs(slope / factor - 1) < 0.2), None)
     note = "The rows are in order of likelihood, so they are read as nested samples."
     run = replace(run, kind="nested", notes=(*run.notes, note))
-    if run.log_likelihood and factor == 1:  # the format tells the two logs apart
-        return replace(run, log_likelihood=logs)
+    if logs is run.log_likelihood and factor != 0.5:  # the source tells the two logs apart
+        return run
     scaled = {column: factor * value for column, value in logs.items()} if factor else None
     return replace(run, log_posterior=None, log_likelihood=scaled)
 

@@ -80,6 +80,19 @@ def test_values_beside_a_frame_but_not_beside_a_file(tmp_path):
         read_run(tmp_path, **values)
 
 
+def test_a_stated_likelihood_leaves_the_posterior_unguessed():
+    frame, ln_l = FRAME.assign(c=FRAME.w**2), -0.5 * FRAME.w.to_numpy() ** 2
+    for run in (
+        read_run(frame, log_likelihood="-0.5*c"),
+        read_run(FRAME, log_likelihood=ln_l),
+        read_run(FRAME.to_numpy(), names=FRAME.columns, log_likelihood=ln_l),
+        run_from_arrays(FRAME.to_numpy(), names=FRAME.columns, log_likelihood=ln_l),
+        run_from_arrays(frame.to_numpy(), names=frame.columns, log_likelihood="-0.5*c"),
+    ):
+        assert run.log_posterior is None and names(run, derived=False) == ["w", "omega m"]
+        assert np.array_equal(total(run, run.log_likelihood), ln_l)
+
+
 def test_an_arrays_names_mean_what_a_tables_do():
     for read in (read_run, run_from_arrays):
         assert contents(read(FRAME.to_numpy(), names=FRAME.columns)) == contents(read_run(FRAME))

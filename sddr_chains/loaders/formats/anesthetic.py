@@ -14,7 +14,7 @@ def _read(samples: Any, options: Options) -> Run:
     columns = {str(name): plain[name].to_numpy() for name in plain.columns}
     if "logP" in columns:
         columns["log_posterior"] = columns.pop("logP")
-    if "logL" in columns and "logL_birth" not in columns:
+    if "logL" in columns and "logL_birth" not in columns and options.log_likelihood is None:
         # Read from GetDist's layout, the column that anesthetic calls logL includes the prior.
         is_posterior = getattr(samples, "root", None) and "log_posterior" not in columns
         columns["log_posterior" if is_posterior else "log_likelihood"] = columns.pop("logL")

@@ -10,7 +10,7 @@ from ...errors import Refusal
 from ...run import ArrayTable, Kind, Run
 from ...types import Array
 from ..base import ObjectFormat, Options, is_instance
-from ..columns import interpret
+from ..columns import interpret, with_named_columns
 from ..naming import NAMES_OPTION, check_distinct, in_order, labelled, named, unnamed
 from ..row_order import has_walkers_first
 from ..tables import Joined, usable
@@ -37,7 +37,7 @@ def run_from_arrays(
         array is one parameter.
     names, labels
         One per parameter.
-    weights, log_posterior
+    weights, log_posterior, log_likelihood
         One value per row, arranged like `samples`.
     derived
         The names of parameters that are functions of the others.
@@ -74,11 +74,9 @@ def run_from_arrays(
         raise Refusal(f"derived= lists {', '.join(sorted(unknown))}, which names= does not.")
     parameters = [replace(p, derived=p.derived or p.name in derived) for p in parameters]
 
-    given_columns = {"weights": weights, "log_posterior": log_posterior}
+    options = Options(weights=weights, log_posterior=log_posterior, log_likelihood=log_likelihood)
     extras = {
-        what: _per_row(values, what, chains, several)
-        for what, values in given_columns.items()
-        if values is not None
+        what: _per_row(values, what, chains, several) for what, values in options.values.items()
     }
     column = {what: width + index for index, what in enumerate(extras)}
     blocks = [
@@ -103,10 +101,11 @@ def run_from_arrays(
         walkers=blocks[0].shape[1] if chains[0].ndim == 3 else 1,
         weight=column.get("weights"),
         log_posterior={column["log_posterior"]: 1.0} if "log_posterior" in column else None,
+        log_likelihood={column["log_likelihood"]: 1.0} if "log_likelihood" in column else None,
         notes=(*turned, *notes),
     )
     check_distinct(run)
-    return run if kind else interpret(run, Options(weights=weights, log_posterior=log_posterior))
+    return with_named_columns(run, options) if kind else interpret(run, options)
 
 
 def nested_from_arrays(
@@ -179,9 +178,7 @@ def _per_row(values: Any, what: str, chains: list[Array], several: bool) -> list
 
 
 def _read(samples: Any, options: Options) -> Run:
-    values = {"weights": options.weights, "log_posterior": options.log_posterior}
-    arrays = {what: value for what, value in values.items() if not isinstance(value, str)}
-    run = run_from_arrays(samples, names=options.names, kind="series", **arrays)
+    run = run_from_arrays(samples, names=options.names, kind="series", **options.values)
     return interpret(run, options)
 
 

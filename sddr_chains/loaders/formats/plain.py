@@ -130,11 +130,9 @@ def from_columns(columns: Mapping[str, Any], source: str, options: Options) -> R
 
 
 def _with_values(columns: Mapping[str, Any], options: Options) -> tuple[dict[str, Any], Options]:
-    """Weights and log-posteriors that are given as values become columns, given by name."""
-    given = {"weights": options.weights, "log_posterior": options.log_posterior}
-    added = {key: values for key, values in given.items() if not isinstance(values, str | None)}
-    names: dict[str, Any] = {key: key for key in added}
-    return {**columns, **added}, replace(options, **names)
+    """Weights and log-densities that are given as values become columns, given by name."""
+    names: dict[str, Any] = {key: key for key in options.values}
+    return {**columns, **options.values}, replace(options, **names)
 
 
 def _interpreted(run: Run, options: Options) -> Run:
