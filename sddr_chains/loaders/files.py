@@ -7,7 +7,7 @@ import re
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 from ..errors import Refusal
 
 _DECOMPRESSORS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 def is_compressed(path: Path) -> bool:
@@ -27,9 +28,25 @@ def plain_name(path: Path) -> str:
     return path.stem if is_compressed(path) else path.name
 
 
+def _is_lfs_pointer(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as stream:
+        return stream.read(len(_LFS_POINTER)) == _LFS_POINTER
+    return False
+
+
+def refuse_lfs_pointer(path: Path) -> None:
+    """A repository that is cloned without Git LFS holds a short note in place of a large file."""
+    if _is_lfs_pointer(path):
+        raise Refusal(
+            f"{path} is a Git LFS pointer, not the file itself. Install Git LFS and run "
+            "`git lfs pull` in its repository, or download the file that it stands for."
+        )
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     """The file's decompressed bytes. A failure to read them becomes a refusal."""
+    refuse_lfs_pointer(path)
     try:
         with import_module(_DECOMPRESSORS.get(path.suffix, "io")).open(path, "rb") as stream:
             yield stream
@@ -74,11 +91,16 @@ def read_json(path: Path, **options: Any) -> Any:
 
 
 def first_bytes(path: Path | None, count: int = 65536) -> bytes:
-    """Enough of a file to recognise its format; nothing if it is absent."""
-    if path is None:
+    """Enough of a file to recognise its format; nothing if it is absent.
+
+    A Git LFS pointer counts as absent, so that it does not stop the search for a run beside it.
+    """
+    if path is None or _is_lfs_pointer(path):
         return b""
     with opened(path) as stream:
-        return stream.read(count)
+        while (start := stream.read(count)).startswith(b"\0"):  # left by some file systems
+            stream.seek(-len(start.lstrip(b"\0")), os.SEEK_CUR)
+        return start
 
 
 @dataclass(frozen=True)
@@ -93,6 +115,8 @@ class Root:
 
     @classmethod
     def of(cls, folder: Path, chosen: Path | None = None) -> "Root":
+        if chosen:
+            refuse_lfs_pointer(chosen)
         can_list = folder.is_dir() and os.access(folder, os.R_OK)
         paths = sorted(folder.iterdir(), reverse=True) if can_list else []
         # In reverse order, so that a plain file wins over its compressed copy.

@@ -72,6 +72,7 @@ class TextTable:
         """Collect the lines above the first row, and leave the stream on that row."""
         stream.seek(3 if stream.read(3) == codecs.BOM_UTF8 else 0)
         while line := stream.readline(_LONGEST_LINE):
+            line = line.lstrip(b"\0")  # some file systems leave these where a write was lost
             if b"\0" in line or len(line) == _LONGEST_LINE:
                 raise Refusal(f"{self.path} is not a table in UTF-8 text. Save it as one.")
             if b"\r" in line.rstrip():

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from loaded import contents
 
 from sddr_chains import Refusal
-from sddr_chains.loaders import seekable, text
+from sddr_chains.loaders import read_run, seekable, text
 from sddr_chains.loaders.text import TextTable
 
 VALUES = np.random.default_rng(0).normal(size=(300, 7)) * 10.0 ** np.arange(-9, 12, 3)
@@ -118,3 +119,36 @@ def test_damage_gives_a_refusal_or_what_splitting_gives(tmp_path_factory, start,
     blanks = bytes.maketrans(bytes(range(32)), b" " * 32)
     rows = [line.partition(b"#")[0].translate(blanks).split() for line in content.split(b"\n")]
     assert values.tolist() == [[float(row[0]), float(row[5])] for row in rows if row]
+
+
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:" + 64 * "a" + "\nsize 5200\n"
+ROWS = "".join(f"{1 + row % 3} {row} {row / 7} {-row}\n" for row in range(20))
+GETDIST = {"run_1.txt": ROWS, "run_2.txt": ROWS, "run.paramnames": "a\nb\n", "run.ranges": "a 0 9"}
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).write_text(content)
+
+
+@pytest.mark.parametrize("name", [*GETDIST, "run_3.txt.gz"])
+def test_a_git_lfs_pointer_in_a_run_is_named(tmp_path, name):
+    write(tmp_path, GETDIST | {name: POINTER})
+    with pytest.raises(Refusal, match=f"{name} is a Git LFS pointer.*git lfs pull"):
+        read_run(tmp_path / "run")
+
+
+@pytest.mark.parametrize("name", ["other.h5", "other.csv.gz", "other_result.json", "other.txt"])
+def test_a_git_lfs_pointer_matters_only_if_it_is_asked_for(tmp_path, name):
+    write(tmp_path, GETDIST | {name: POINTER})
+    assert len(read_run(tmp_path).tables) == 2
+    with pytest.raises(Refusal, match="Git LFS"):
+        read_run(tmp_path / name)
+
+
+@pytest.mark.parametrize("count", [1, 100_000])
+@pytest.mark.parametrize("content", [ROWS, "# weight logpost a b\n" + ROWS, "a,b\n1,2\n3,4\n5,7\n"])
+def test_leading_nul_bytes_change_nothing(tmp_path, content, count):
+    write(tmp_path, {"clean.txt": content, "nul.txt": "\0" * count + content})
+    clean, nul = (read_run(tmp_path / name, names=["a", "b"]) for name in ("clean.txt", "nul.txt"))
+    assert nul.format == clean.format and contents(nul) == contents(clean)
