@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._version import __version__
-from .errors import Refusal
+from .errors import DoubtWarning, Refusal
 
 if TYPE_CHECKING:
     from . import demo, plots
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Chain",
+    "DoubtWarning",
     "Refusal",
     "Result",
     "Table",

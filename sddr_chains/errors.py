@@ -1,5 +1,47 @@
-"""The one exception that users are meant to see."""
+"""The two ways of telling users that something is amiss: a refusal, and a doubt."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 
 
 class Refusal(ValueError):
     """No honest answer can be given. The message names the cause and the remedy."""
+
+
+class DoubtWarning(UserWarning):
+    """An answer was given, but there is a reason to check it before publishing it."""
+
+
+class Doubt(str):
+    """A note that also raises a `DoubtWarning`, and becomes a footnote in tables."""
+
+
+def doubts_among(notes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(str(note) for note in notes if isinstance(note, Doubt))
+
+
+def warns_of_doubts(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """Make a public call warn of the `doubts` of what it returns."""
+
+    @wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        answer = function(*args, **kwargs)
+        warn_of(getattr(answer, "doubts", ()))
+        return answer
+
+    return call
+
+
+def warn_of(doubts: Iterable[str]) -> None:
+    """Warn of each doubt, at the line where the user called the package."""
+    frame, depth = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("sddr_chains."):
+        frame, depth = frame.f_back, depth + 1
+    for doubt in doubts:
+        warnings.warn(doubt, DoubtWarning, stacklevel=depth)

@@ -1,5 +1,7 @@
 """Short names for parameters, and symbols for those whose files give no label."""
 
+import re
+
 GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
     "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
@@ -13,9 +15,9 @@ _USUAL = {
 }
 
 
-def short_name(name: str) -> str:
-    """A name without its CosmoSIS section."""
-    return name.rpartition("--")[2]
+def short_name(text: str) -> str:
+    """A name, or an expression, without its CosmoSIS sections."""
+    return re.sub(r"\w+--", "", text)
 
 
 def usual_label(name: str) -> str | None:

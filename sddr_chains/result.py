@@ -13,6 +13,7 @@ from . import jeffreys, markup
 from .errors import Refusal
 from .frozen import freeze, jsonable
 from .labels import short_name
+from .loaders.overwriting import refuse_overwrite
 
 FORMAT_VERSION = 1
 
@@ -93,6 +94,10 @@ class Result:
         What was done or noticed along the way.
     provenance : mapping
         The files, options and versions that repeat the call.
+    doubts : tuple of str
+        Those of the notes that are reasons to check the answer before publishing it.
+    inputs : tuple of str
+        The files that were read, which `save` never writes over. They are not saved.
     """
 
     figure: Figure
@@ -107,6 +112,8 @@ class Result:
     prior_odds: float = 1.0
     notes: tuple[str, ...] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    doubts: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -185,7 +192,7 @@ class Result:
             {"format_version": FORMAT_VERSION}
             | {name: getattr(self, name) for name in derived}
             | {"interval": self.interval()}
-            | asdict(self)
+            | {name: value for name, value in asdict(self).items() if name != "inputs"}
         )
 
     def to_json(self) -> str:
@@ -194,6 +201,7 @@ class Result:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result as JSON."""
+        refuse_overwrite(path, self.inputs)
         Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
 
     @classmethod
@@ -201,6 +209,7 @@ class Result:
         """Rebuild a result from what `to_dict` gave."""
         check_version(saved)
         try:
+            saved = {"doubts": (), **saved, "inputs": saved["provenance"].get("files", ())}
             values = {item.name: saved[item.name] for item in fields(cls)}
             values["figure"] = _figure(values["figure"])
             values["alternatives"] = [_figure(item) for item in values["alternatives"]]
@@ -239,13 +248,14 @@ class Result:
             ("Base model", [self.hypothesis]),
             ("ln B01", [f"{self.figure} ({self._range()})"]),
             ("Verdict", [self._verdict()]),
+            ("Doubts", self.doubts),
             ("Odds", [self._odds()]),
             ("Prior", self.prior),
             ("Data moved", [", ".join(moved)] if moved else []),
             ("Burn-in", [removed] if any(cuts) else []),
             ("Method", [self.method]),
             ("Compare", [f"{other.method}: {other}" for other in self.alternatives]),
-            ("Notes", self.notes),
+            ("Notes", [note for note in self.notes if note not in self.doubts]),
         ]
 
     def _range(self) -> str:

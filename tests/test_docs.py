@@ -60,5 +60,6 @@ def test_the_reference_has_every_name_and_signature():
             assert listed == [p.name for p in parameters if p.kind != p.VAR_KEYWORD]
 
 
-def test_ci_runs_the_readmes_test_command():
-    assert re.search(r"^python3 .*pytest.*", read("README.md"), re.M)[0] in read(".ci/run")
+def test_ci_runs_the_readmes_commands_in_order():
+    install, test = re.findall(r"^python3 .*", read("README.md"), re.M)
+    assert read(".ci/run").index(install) < read(".ci/run").index(test)

@@ -4,19 +4,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..bootstrap import Bootstrap
-from ..errors import Refusal
+from ..errors import Doubt, Refusal
 from ..loaders import read_run, run_from_arrays
+from ..loaders.tables import Part as RowSubset
 from ..markup import chain_html
+from ..priors import Prior
 from ..run import Kind, Parameter, Run
 from ..types import Array
 from .prior_check import named_priors, settle_prior
 from .rows import Rows, Segment
 from .selection import Part, select
+from .store import Store
 from .summary import summarise
 
 
@@ -34,11 +38,11 @@ class Chain:
         priors: Mapping[str, Any] | None = None,
         cuts: Iterable[str] | str | None = None,
         burn_in: float | None = None,
-        **reading: Any,
     ) -> None:
+        self.inputs = tuple(str(Path(file).absolute()) for file in run.files)
         self.rows = Rows(run, select(run, burn_in))
         self.run = self.rows.run = replace(run, theory_cuts=self.rows.obeyed(run.theory_cuts))
-        self._stated: dict[str, Any] = {"priors": {}, "cuts": [], "burn_in": burn_in, **reading}
+        self._stated: dict[str, Any] = {"priors": {}, "cuts": [], "burn_in": burn_in}
         self._state(priors, cuts)
 
     def _state(self, priors: Mapping[str, Any] | None, cuts: Iterable[str] | str | None) -> None:
@@ -53,7 +57,8 @@ class Chain:
         priors = self._stated["priors"] | named_priors(self.rows, priors, "priors")
         self._stated = self._stated | {"priors": priors, "cuts": list(map(str, cuts))}
         self.prior, prior_notes = settle_prior(self.rows, priors, cuts)
-        self.notes = (*self.run.notes, *self.rows.selection.notes, *prior_notes)
+        doubts = map(Doubt, self.run.doubts)
+        self.notes = (*self.run.notes, *doubts, *self.rows.selection.notes, *prior_notes)
         self.cache: dict[Any, Any] = {}  # fits, for later tests to reuse
         vars(self).pop("log_posterior", None)
 
@@ -123,12 +128,29 @@ class Chain:
 
     @cached_property
     def log_posterior(self) -> Array | None:
-        """ln(L × prior) + constant at each row, or None. Priors that are unknown count as flat."""
-        level = self.rows.level
-        if level is None or self.run.log_posterior:
-            return level
-        known = self.columns(name for name in self.sampled if name in self.prior.marginals)
-        return level + sum(self.prior.marginals[name].logpdf(x) for name, x in known.items())
+        """ln(L × prior) + constant at each row; None if it is neither stored nor known."""
+        stored = self.rows.level
+        if stored is None or self.run.log_posterior:
+            return stored
+        if self.unknown_priors:
+            return None
+        shapes = {name: s for name, s in self.prior.marginals.items() if name in self.sampled}
+        # Files round their numbers, which can put a row just outside a limit or a cut.
+        columns = {
+            name: np.clip(x, shapes[name].low, shapes[name].high) if name in shapes else x
+            for name, x in self.columns(self.sampled).items()
+        }
+        smooth = tuple(factor for factor in self.prior.factors if not factor.condition)
+        return stored + Prior(shapes, smooth).log(columns)
+
+    @property
+    def unknown_priors(self) -> tuple[str, ...]:
+        """The sampled parameters and joint factors whose priors cannot be evaluated."""
+        missing = self.rows.sketch(
+            name for name in self.sampled if name not in self.prior.marginals
+        )
+        opaque = (factor.name for factor in self.prior.factors if not factor.log_density)
+        return (*(name for name, x in missing.items() if np.ptp(x)), *self.run.dropped, *opaque)
 
     @property
     def bootstrap(self) -> Bootstrap:
@@ -169,16 +191,33 @@ class Chain:
 
     def only(self, index: int) -> "Chain":
         """One of the run's chains on its own."""
-        return self._with([self.rows.parts[index]])
+        part = self.rows.parts[index]
+        return self._with([part], [len(part.store.table)])
 
     def head(self, fraction: float) -> "Chain":
         """The first part of every chain, as if the run had stopped early."""
-        parts = self.rows.parts
-        return self._with([p.where(slice(max(round(fraction * len(p.index)), 1))) for p in parts])
+        if not 0 < fraction <= 1:
+            raise Refusal(f"Give head() a fraction above 0 and up to 1, not {fraction}.")
+        parts, ends = [], []
+        for part in self.rows.parts:
+            count = max(round(fraction * len(part.index)), 1)
+            parts.append(part.where(slice(count)))
+            ends.append(np.append(part.index, len(part.store.table))[count])
+        return self._with(parts, ends)
 
-    def _with(self, parts: Sequence[Part]) -> "Chain":
+    def _with(self, parts: Sequence[Part], ends: Sequence[int]) -> "Chain":
+        """These rows, in a run that is cut down to them, so that it cannot grow back."""
+        run, tables = self.run, [part.store.table for part in parts]
+        marks = dict(zip(map(id, run.tables), run.marked_burn_in, strict=False))
+        shortened = [RowSubset(t, np.arange(end)) for t, end in zip(tables, ends, strict=True)]
+        parts = [replace(p, store=Store(t)) for p, t in zip(parts, shortened, strict=True)]
         chain = copy(self)
-        chain.rows = Rows(self.run, replace(self.rows.selection, parts=tuple(parts)))
+        chain.run = replace(
+            run,
+            tables=tuple(shortened),
+            marked_burn_in=tuple(marks[id(table)] for table in tables) if marks else (),
+        )
+        chain.rows = Rows(chain.run, replace(self.rows.selection, parts=tuple(parts)))
         chain.cache = {}
         vars(chain).pop("log_posterior", None)
         return chain
@@ -254,11 +293,15 @@ def load(
             raise Refusal(f"This chain is already loaded: give {', '.join(reading)} to load().")
         if priors is None and cuts is None and burn_in is None:
             return source
-        stated: dict[str, Any] = source._stated | {"burn_in": burn_in}
-        chain = copy(source) if burn_in is None else Chain(source.run, **stated)
+        chain = copy(source)
+        if burn_in is not None:
+            chain.rows = Rows(source.run, select(source.run, burn_in))
+            chain._stated = source._stated | {"burn_in": burn_in}
         chain._state(priors, cuts)
         return chain
     run = read_run(source, **reading)
     recorded = {key: value for key, value in reading.items() if np.isscalar(value)}
     listed = {} if names is None or isinstance(names, str) else {"names": list(map(str, names))}
-    return Chain(run, priors=priors, cuts=cuts, burn_in=burn_in, **recorded, **listed)
+    chain = Chain(run, priors=priors, cuts=cuts, burn_in=burn_in)
+    chain._stated |= recorded | listed
+    return chain

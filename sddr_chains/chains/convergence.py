@@ -3,13 +3,18 @@
 import numpy as np
 
 from ..bootstrap import Blocks
-from ..errors import Refusal
+from ..errors import Doubt, Refusal
 from ..types import Array, Columns
 from .rows import Rows
+from .store import sound
 
 FEWEST_TIMES = {"series": 12, "ensemble": 8}  # autocorrelation times in the longest chain
 FEWEST_SAMPLES = 25  # independent ones, in the whole run
 NAMED_SIGMAS = 4.0
+FEWEST_BETWEEN_CHAINS = 16  # with fewer, even the mean is unknown to a quarter of the width
+LARGEST_R_MINUS_1 = 0.1  # the loosest limit in common use
+NEAR_SHARE = 0.1  # of the rows count as near a test point
+MOST_DIVERGENT = 0.01  # of those rows; past it the sampler visibly avoids their region
 
 
 def judge(rows: Rows, tested: Columns) -> tuple[str, ...]:
@@ -28,7 +33,39 @@ def judge(rows: Rows, tested: Columns) -> tuple[str, ...]:
                 f"The chains disagree on {name}, most of all {', '.join(odd)} "
                 f"({worst.max():.1f}σ). The error includes their scatter."
             )
-    return tuple(notes)
+    return tuple(map(Doubt, [*notes, *_unconverged(rows, tested)]))
+
+
+def _unconverged(rows: Rows, tested: Columns) -> list[str]:
+    """A sentence on the parameter with the worst R−1, if that is too large."""
+    if not rows.markov:
+        return []
+    sampled = rows.sketch(p.name for p in rows.run.parameters if not p.derived)
+    found = {
+        n: r_minus_one(rows, x, rows.sketch_rows) for n, x in sampled.items() if sound(x).all()
+    }
+    found |= {name: r_minus_one(rows, x) for name, x in tested.items()}
+    found = {name: value for name, value in found.items() if value > LARGEST_R_MINUS_1}
+    if not found:
+        return []
+    name = max(found, key=found.__getitem__)
+    return [
+        f"The run has not converged: R-1 is {found[name]:.2g} for {name}, where at most "
+        f"{LARGEST_R_MINUS_1} is usual. Run the sampler for longer."
+    ]
+
+
+def refuse_divergent(rows: Rows, near: Array) -> None:
+    """Refuse if a Hamiltonian sampler's divergences gather among the rows marked as near."""
+    if rows.run.divergent is None:
+        return
+    divergent = rows.flags(rows.run.divergent)[near]
+    if divergent.sum() > max(MOST_DIVERGENT * len(divergent), 1):  # one alone may be chance
+        raise Refusal(
+            f"{divergent.sum()} of the {len(divergent)} transitions nearest to the base model "
+            "diverged, so the sampler avoids that region and its density there is wrong. "
+            "Reparametrise the model or raise the target acceptance rate, and sample again."
+        )
 
 
 def _require_length(rows: Rows, name: str, values: Array) -> None:
@@ -53,21 +90,24 @@ def _require_length(rows: Rows, name: str, values: Array) -> None:
             f"{samples:.0f} independent samples of {name}, after weights and autocorrelation, "
             f"and {FEWEST_SAMPLES} are needed: run the sampler for longer."
         )
+    if len(markov) > 1 and (samples := rows.bootstrap.n_eff(values)) < FEWEST_BETWEEN_CHAINS:
+        raise Refusal(
+            f"The run has not converged. Its chains disagree on {name} so much (R-1 = "
+            f"{r_minus_one(rows, values):.2g}) that together they are worth {samples:.0f} "
+            f"independent samples, and {FEWEST_BETWEEN_CHAINS} are needed: run them for longer."
+        )
 
 
-def r_minus_one(rows: Rows, values: Array) -> float:
+def r_minus_one(rows: Rows, values: Array, at: Array | None = None) -> float:
     """Gelman and Rubin's variance of the chains' means over the mean of their variances.
 
-    A lone chain or ensemble is split into quarters.
+    The values may be those of only the rows `at`. A lone chain is split into quarters.
     """
-    pieces = [np.arange(s.slice.start, s.slice.stop) for s in rows.segments]
-    if len(pieces) == 1:
-        pieces = np.array_split(pieces[0], min(4, len(values)))
-    means = [np.average(values[piece], weights=rows.weights[piece]) for piece in pieces]
-    within = np.mean(
-        [
-            np.average((values[piece] - mean) ** 2, weights=rows.weights[piece])
-            for piece, mean in zip(pieces, means, strict=True)
-        ]
-    )
+    at = np.arange(len(rows)) if at is None else at
+    chain = np.searchsorted([s.slice.stop for s in rows.segments], at, side="right")
+    if len(rows.segments) == 1:
+        chain = np.arange(len(at)) * min(4, len(at)) // len(at)
+    weights = rows.weights[at] / np.bincount(chain, rows.weights[at])[chain]
+    means = np.bincount(chain, weights * values)
+    within = np.bincount(chain, weights * (values - means[chain]) ** 2).mean()
     return float(np.var(means, ddof=1) / within) if within > 0 else np.nan

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from .prior_column import at_odds, factors_vary
 from .rows import Rows
 
 _WHOLE_VALUES = 2_000_000  # statements about more numbers than this are checked on a sketch
+_SEVEN_DIGITS = 1e-6  # as many as our messages print of a limit
 _PRESSING = 0.01  # share of the weight within a quarter of a standard deviation of a limit
 _NOT_A_REWEIGHTING = (
     "--prior and --cut (Python: priors=, cuts=) state what the run used; to ask about another "
@@ -87,6 +89,18 @@ def same_shape(a: Distribution, b: Distribution) -> bool:
         np.allclose(a.cdf(b.ppf(levels)), levels, atol=1e-4)
         and np.allclose(b.cdf(a.ppf(levels)), levels, atol=1e-4)
     )
+
+
+def aligned(new: Distribution, old: Distribution) -> Distribution:
+    """The new prior, without the differences from the old one that are only rounding."""
+    noise = 1e-12 * float(np.ptp(old.ppf([0.1, 0.9])))
+    low, high = (
+        was if math.isclose(now, was, rel_tol=_SEVEN_DIGITS, abs_tol=noise) else now
+        for now, was in ((new.low, old.low), (new.high, old.high))
+    )
+    if (low, high) == (old.low, old.high) and same_shape(new, old):
+        return old
+    return replace(new, low=low, high=high)
 
 
 def _meaning(rows: Rows, name: str) -> str | float:

@@ -95,6 +95,10 @@ class Rows:
     def sketch_sum(self, terms: Sum) -> Array:
         return self._read(list(terms), self.sketch_rows) @ list(terms.values())
 
+    def flags(self, column: int) -> Array:
+        """A column of zeros and ones, as booleans."""
+        return self._read([column], np.arange(len(self)))[:, 0] > 0
+
     def obeyed(self, cuts: Iterable[Expression]) -> tuple[Expression, ...]:
         """Those of the cuts that the sketched rows do not break, as a modified code's would."""
         return tuple(

@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from ..errors import Refusal
+from ..errors import Doubt, Refusal
 from ..run import Run
 from ..types import Array
 from .burn_in import settling_steps
@@ -65,7 +65,7 @@ def select(run: Run, burn_in: float | str | None) -> Selection:
     search = automatic and not run.burn_in_removed
     parts, stuck, share = _without_stuck(run, parts, trim=search)
     if stuck:
-        notes.append(f"Stuck, so left out, with the error widened: {', '.join(stuck)}.")
+        notes.append(Doubt(f"Stuck, so left out, with the error widened: {', '.join(stuck)}."))
     if search:
         parts = _without_burn_in(run, parts)
         if short := [part.store.table.name for part in parts if not len(part.index)]:

@@ -3,9 +3,10 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
-from ..errors import Refusal
+from ..errors import DoubtWarning, Refusal
 from .parser import parse
 
 
@@ -17,8 +18,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     from . import commands
 
     try:
-        status = getattr(commands, arguments.command)(arguments)
-        sys.stdout.flush()
+        with warnings.catch_warnings(action="ignore", category=DoubtWarning):  # commands print them
+            status = getattr(commands, arguments.command)(arguments)
+        if sys.stdout is not None:  # it is None if the shell closed it
+            sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

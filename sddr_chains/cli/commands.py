@@ -14,6 +14,7 @@ from ..ask import ask
 from ..chains import Chain, load
 from ..errors import Refusal
 from ..frozen import jsonable
+from ..loaders.overwriting import refuse_overwrite
 from ..options import LOAD_OPTIONS, PRIOR_OPTIONS, RATIO_OPTIONS, TEST_OPTIONS, TESTS
 
 _ASKED = (*TESTS, *TEST_OPTIONS, *RATIO_OPTIONS)
@@ -65,16 +66,22 @@ def table(arguments: Namespace) -> int:
     options = _given(arguments, [*LOAD_OPTIONS, *_ASKED, "caption", "jobs"])
     with _cluster(arguments.scheduler) as executor:
         grid = tables.table(arguments.sources, executor=executor, **options)
+    for path in filter(None, [*(arguments.output or ()), arguments.plot]):
+        grid.protect(path)
     print(getattr(grid, f"to_{'json' if arguments.json else arguments.format or 'text'}")())
     for path in arguments.output or ():
         grid.save(path)
     _draw(arguments.plot, "forest", grid)
+    _print_doubts(grid.doubts)
     for row in grid.failures:
         print(f"sddr: {row.data} failed: {row.failure}", file=sys.stderr)
     return 1 if grid.failures else 0
 
 
 def _load(arguments: Namespace) -> Chain:
+    sources = _given(arguments, ["source", "base", "prior_samples"]).values()
+    for path in _given(arguments, ["plot", "diagnostics"]).values():
+        refuse_overwrite(path, sources)
     return load(arguments.source, **_given(arguments, LOAD_OPTIONS))
 
 
@@ -84,6 +91,12 @@ def _given(arguments: Namespace, names: Sequence[str]) -> dict[str, Any]:
 
 def _print(answer: Any, arguments: Namespace) -> None:
     print(answer.to_json() if arguments.json else answer)
+    _print_doubts(answer.doubts if arguments.json else ())  # the report shows them itself
+
+
+def _print_doubts(doubts: Sequence[str]) -> None:
+    for doubt in doubts:
+        print(f"sddr: warning: {doubt}", file=sys.stderr)
 
 
 def _draw(path: str | None, kind: str, *what: Any, **options: Any) -> None:

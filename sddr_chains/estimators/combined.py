@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from ..errors import Refusal
+from ..errors import Doubt, Refusal
 from ..types import Array
 from .base import Estimate, Reweighting
 from .positions import Positions
@@ -77,5 +77,5 @@ def _either(plain: Estimate, fitted: Estimate) -> Estimate:
     error = math.hypot(
         (fitted.value - plain.value) / 2, math.hypot(plain.error, fitted.error) / 2**0.5
     )
-    note = "The log-posterior agrees poorly with the samples, so the error covers both answers."
+    note = Doubt("The log-posterior agrees poorly with the samples, so the error covers both.")
     return Estimate((plain.value + fitted.value) / 2, error, "blend", notes=(*fitted.notes, note))

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from ..chains import Chain
-from ..chains.convergence import judge
+from ..chains.convergence import NEAR_SHARE, judge, refuse_divergent
 from ..types import Array
 from . import reach, zoom
 from .base import Estimate, Question, Reweighting
@@ -46,6 +48,9 @@ class Positions:
     ) -> tuple[Estimate, Array | None]:
         """The estimate and, unless it is a bound, each row's influence on it."""
         sample, point = self.sample, self.sample.wrap(point)
+        if self.chain.run.divergent is not None:
+            distance = np.linalg.norm(self.frame.z - self.frame.whiten(point), axis=1)
+            refuse_divergent(self.chain.rows, distance <= np.quantile(distance, NEAR_SHARE))
         below, ln_below = factor(self.chain, denominator)
         if reading := self._read(point):
             influence = reading.influence - below

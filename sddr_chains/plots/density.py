@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from .. import typeset
 from ..ask import ask
 from ..chains import load
+from ..errors import warn_of
 from ..estimators import Estimator, fit
 from ..options import LOAD_OPTIONS, PRIOR_OPTIONS
 from ..progress import with_progress
@@ -52,6 +53,7 @@ def ratio(
     """
     chain = load(source, **{key: options.pop(key) for key in LOAD_OPTIONS if key in options})
     result = ask(chain, at=point, method=method, rng=rng, **options)
+    warn_of(result.doubts)
     options = {key: value for key, value in options.items() if key in PRIOR_OPTIONS}
     # A shelf lies at −∞, so any sample stands in for its point.
     shelf = -math.inf in result.point.values()

@@ -44,7 +44,11 @@ def forest(results: Any, *, ax: Axes | None = None) -> Axes:
     ax.set(xlim=canvas.span(figures, including=(-1, 1)), xlabel=canvas.SIGNED_LN_B)
     canvas.jeffreys_bands(ax, upright=False)
     values = ax.secondary_yaxis("right")
-    values.set_ticks(range(len(grid)), [f"${typeset.number(f)}$" if f else "" for f in figures])
+    marks = [" (in doubt)" * bool(row.doubts) for row in grid]
+    numbers = [
+        f"${typeset.number(f)}${m}" if f else "" for f, m in zip(figures, marks, strict=True)
+    ]
+    values.set_ticks(range(len(grid)), numbers)
     values.tick_params(which="both", length=0)
     if len(kinds) == 1:
         ax.set_title(next(iter(kinds)), size="medium")

@@ -147,8 +147,9 @@ class SciPyDistribution(Distribution):
         return self._frozen.ppf(self._frozen.cdf(self.low) + q * self._mass)
 
     def __str__(self) -> str:
-        named = [f"{key}={number(value)}" for key, value in self.kwargs]
-        shape = *map(number, self.args), *named
+        count = scipy_family(self.family).numargs  # a location and a scale may follow these
+        keywords = *zip(("loc", "scale"), self.args[count:], strict=False), *self.kwargs
+        shape = *map(number, self.args[:count]), *(f"{key}={number(x)}" for key, x in keywords)
         return self._spelled(self.family, *shape, support=self._frozen.support())
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import Refusal
 from . import syntax
 from .compiler import constant
-from .distributions import Distribution, from_scipy, loguniform, normal, uniform
+from .distributions import Distribution, from_scipy, loguniform, normal, scipy_family, uniform
 
 _OURS: dict[str, Callable[..., Distribution]] = {
     "uniform": uniform,
@@ -68,6 +68,13 @@ def _from_text(text: str) -> Distribution:
         limits = kwargs.pop("low", -math.inf), kwargs.pop("high", math.inf)
     if name not in _OURS:
         family = name.removeprefix("scipy.").removeprefix("stats.")
+        is_scipy_spelling = name == syntax.dotted(tree.func)
+        if not is_scipy_spelling and len(args) == scipy_family(family).numargs + 1:
+            raise Refusal(
+                f"{syntax.shown(text)} is ambiguous: SciPy takes {args[-1]:g} for a location, "
+                f"where other libraries mean a scale or a rate. Write {family}(...) with that "
+                "number as scale= (which is 1 / rate) or as loc=."
+            )
         return from_scipy(family, *args, **kwargs).truncated(*limits)
     try:
         return _OURS[name](*args, **kwargs).truncated(*limits)

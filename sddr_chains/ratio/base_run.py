@@ -7,7 +7,7 @@ from typing import Any
 
 from ..chains import Chain, load
 from ..chains.prior_check import same_shape
-from ..errors import Refusal
+from ..errors import Doubt, Refusal
 from ..priors import Distribution, Factor, Prior
 from ..result import Figure
 from ..types import Array
@@ -85,7 +85,7 @@ def agreement(answer: Figure, evidence: Figure) -> str:
     gap = (evidence.value - answer.value) / math.hypot(answer.error, evidence.error)
     if (gap if answer.bound else abs(gap)) < _TENSION:
         return f"The two runs' own ln Z give {evidence}, which agrees."
-    return (
+    return Doubt(
         f"The two runs' own ln Z give {evidence}, which disagrees by {abs(gap):.1f} standard "
         "errors. Check that the runs share their data, and how each normalises its prior."
     )
@@ -131,4 +131,4 @@ def _differences(
         )
     for name, value in base.run.fixed.items():
         if not math.isclose(other := chain.run.fixed.get(name, value), value, rel_tol=1e-5):
-            yield f"{name} is fixed at {value:g} in the base run but at {other:g} in this one."
+            yield Doubt(f"{name} is fixed at {value:g} in the base run but at {other:g} here.")

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import markup
+from ..errors import doubts_among
 from ..frozen import freeze, jsonable
 from ..result import FORMAT_VERSION, Figure
 from ..types import Array
@@ -50,8 +51,10 @@ class Curve:
     labels: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    doubts: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "doubts", self.doubts or doubts_among(self.notes))
         for name in ("x", "figures", "labels", "notes", "provenance"):
             object.__setattr__(self, name, freeze(getattr(self, name)))
 
@@ -97,7 +100,8 @@ class Curve:
             ("Varied", [self.quantity]),
             ("Sign", ["positive ln B01 favours the base model"]),
             ("Flips", flips or ["nowhere in the range that could be answered"]),
-            ("Notes", self.notes),
+            ("Doubts", self.doubts),
+            ("Notes", [note for note in self.notes if note not in self.doubts]),
         ]
 
     def _cells(self) -> markup.Cells:

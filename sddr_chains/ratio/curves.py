@@ -8,7 +8,7 @@ import numpy as np
 
 from ..chains import load
 from ..chains.prior_check import named_priors
-from ..errors import Refusal
+from ..errors import Refusal, warns_of_doubts
 from ..progress import with_progress
 from ..result import Figure
 from ..weighted import spread
@@ -22,6 +22,7 @@ _POINTS = 41
 _MOST_POINTS = 10_000
 
 
+@warns_of_doubts
 def sensitivity(
     source: Any,
     point: Mapping[str, Any],
@@ -107,6 +108,7 @@ def sensitivity(
     )
 
 
+@warns_of_doubts
 def scan(
     source: Any,
     point: Mapping[str, Any],

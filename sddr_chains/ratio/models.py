@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..chains import Chain
-from ..chains.prior_check import named_priors
+from ..chains.prior_check import aligned, named_priors
 from ..chains.prior_column import at_odds
 from ..errors import Refusal
 from ..estimators import Reweighting
@@ -155,7 +155,7 @@ def _replacements(
             "Change theirs instead."
         )
     require_known(chain, Prior(chain.prior.marginals), found)
-    return found
+    return {name: aligned(shape, chain.prior.marginals[name]) for name, shape in found.items()}
 
 
 def _with(

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from inspect import unwrap
 from typing import Any
 
 from ..chains import load
+from ..errors import warns_of_doubts
 from ..result import Result
 from ..weighted import quantile
 from . import report
@@ -15,6 +17,7 @@ from .shelves import shelf
 from .theory import counted_as_prior
 
 
+@warns_of_doubts
 def savage_dickey(
     source: Any,
     point: Mapping[str, Any],
@@ -77,7 +80,7 @@ def savage_dickey(
         "prior_samples": prior_samples,
     }
     if list(read_point(chain, point)[1]) == [-math.inf]:
-        return shelf(chain, *dict(point), prior_odds=prior_odds, **options)
+        return unwrap(shelf)(chain, *dict(point), prior_odds=prior_odds, **options)
     test = pose(chain, point, **options)
     estimate = test.estimate(method, rng)
     figure = test.as_figure(estimate)

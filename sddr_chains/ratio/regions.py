@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..chains import Chain, load
-from ..chains.convergence import judge
-from ..errors import Refusal
+from ..chains.convergence import NEAR_SHARE, judge, refuse_divergent
+from ..errors import Refusal, warns_of_doubts
 from ..estimators.sample import factor
 from ..priors.syntax import quote
 from ..result import Figure, Result
@@ -23,6 +23,7 @@ from .theory import counted_as_prior
 from .validity import missed_by_new_prior
 
 
+@warns_of_doubts
 def region(
     source: Any,
     hypothesis: str,
@@ -138,6 +139,9 @@ def region_figure(
         measure_mass(chain, above * inside.values(chain)),
         measure_mass(chain, below * within),
     )
+    if chain.run.divergent is not None:
+        for condition in filter(None, (inside, outside)):
+            refuse_divergent(chain.rows, _in_or_beside(chain, condition))
     shift = ln_above - ln_below - odds.value
     errors = odds.error, missed, chain.rows.selection.stuck_share
     if top.measured and bottom.measured:
@@ -156,6 +160,17 @@ def region_figure(
     error = math.hypot(spread, full.error, *errors)
     value = sign * (centre - full.ln_value) + shift
     return Figure(method, value, error, "upper" if sign > 0 else "lower"), odds.value
+
+
+def _in_or_beside(chain: Chain, condition: Quantity) -> Array:
+    """The rows in a region or, if they are few, those at the extremes, where it may lie."""
+    inside = condition.values(chain)
+    if inside.mean() >= NEAR_SHARE:
+        return inside
+    for x in chain.columns(condition.in_columns.names).values():
+        low, high = np.quantile(x, [NEAR_SHARE, 1 - NEAR_SHARE])
+        inside = inside | (x <= low) | (x >= high)
+    return inside
 
 
 def _prior_mass(prior: PriorSide, condition: Quantity, *, base: bool) -> Measured:

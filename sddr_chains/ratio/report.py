@@ -10,6 +10,7 @@ import numpy as np
 
 from .._version import __version__
 from ..chains import Chain
+from ..errors import doubts_among
 from ..estimators.sample import factor
 from ..frozen import freeze, jsonable
 from ..priors import Prior, as_distribution
@@ -49,6 +50,8 @@ def conclude(
         last.append(f"The data do not constrain {', '.join(moved)}, so ln B is near zero anywhere.")
     elif constrained and size < 1:
         last.append(f"The data constrain {', '.join(constrained)}, but the test is inconclusive.")
+    runs = chain, base_run and base_run.chain, None if isinstance(prior, Declared) else prior.chain
+    all_notes = notes(chain, *remarks, *last)
     return Result(
         figure=figure,
         prior=tuple(_prior_lines(chain, models, prior)),
@@ -57,7 +60,9 @@ def conclude(
         information=moved,
         unconstrained=unconstrained,
         prior_odds=as_number(prior_odds, "prior_odds"),
-        notes=notes(chain, *remarks, *last),
+        notes=all_notes,
+        doubts=doubts_among(all_notes),
+        inputs=tuple(path for run in runs if run for path in run.inputs),
         **fields,
     )
 
@@ -109,8 +114,10 @@ def _comparison(
         return [], []
     evidence = base_run.evidence_ratio(chain)
     as_run = all(models.base.marginals[n] == base_run.marginals.get(n) for n in models.stated)
-    if evidence is None or models.denominator or not as_run:
+    if evidence is None:
         return [], list(base_run.notes)
+    if models.denominator or not as_run:
+        return [], [*base_run.notes, "The runs' own ln Z are for other priors, so check nothing."]
     figures = [evidence] if np.isfinite(evidence.error) else []
     return figures, [*base_run.notes, agreement(figure, evidence)]
 
@@ -136,7 +143,9 @@ def provenance(call: str, chain: Chain, **options: Any) -> dict[str, Any]:
 
 def notes(chain: Chain, *more: str) -> tuple[str, ...]:
     """The chain's own notes and these, each once."""
-    return tuple(dict.fromkeys([*chain.notes, *(shortened(chain, note) for note in more)]))
+    return tuple(
+        dict.fromkeys([*chain.notes, *(type(note)(shortened(chain, note)) for note in more)])
+    )
 
 
 def _plain(key: str, value: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..chains import Chain, load
 from ..chains.convergence import judge
-from ..errors import Refusal
+from ..errors import Refusal, warns_of_doubts
 from ..priors.cuts import bisect
 from ..priors.syntax import quote
 from ..result import Result
@@ -33,6 +33,7 @@ _SHORT = 0.25  # of the prior
 _SEEN_SIGMAS = 3.5  # for a slope in any of the many stretches tried
 
 
+@warns_of_doubts
 def shelf(
     source: Any,
     name: str,

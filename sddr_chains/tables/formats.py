@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import markup, typeset
 from ..result import Result
-from .layout import Row, Style, caption, cells
+from .layout import Row, Style, caption, cells, footnotes
 
 ROWS_PER_PAGE = 30  # LaTeX would drop what does not fit in one float
 
@@ -37,6 +37,9 @@ class _Latex(Style):
     def number(self, result: Result) -> str:
         return f"${typeset.number(result.figure)}$"
 
+    def mark(self, numbers: str) -> str:
+        return f"$^{{({numbers})}}$"
+
     def hypothesis(self, result: Result) -> str:
         return typeset.hypothesis(result, typeset.escape)
 
@@ -47,19 +50,20 @@ class _Latex(Style):
 
 def text(rows: Sequence[Row], opening: str) -> str:
     lines = markup.text_table(cells(rows, Style()))
-    return "\n".join(
-        [*map(str.rstrip, lines), "", textwrap.fill(caption(rows, opening, Style()), 100)]
-    )
+    below = [caption(rows, opening, Style()), *footnotes(rows, Style())]
+    return "\n".join([*map(str.rstrip, lines), "", *(textwrap.fill(text, 100) for text in below)])
 
 
 def html(rows: Sequence[Row], opening: str) -> str:
-    return markup.html_table(cells(rows, Style()), caption(rows, opening, Style()))
+    below = [caption(rows, opening, Style()), *footnotes(rows, Style())]
+    return markup.html_table(cells(rows, Style()), " ".join(below))
 
 
 def markdown(rows: Sequence[Row], opening: str) -> str:
     header, *body = cells(rows, _Markdown())
     lines = markup.text_table([header, ["---"] * len(header), *body], " | ")
-    return "\n".join([*(f"| {line} |" for line in lines), "", caption(rows, opening, _Markdown())])
+    below = [caption(rows, opening, _Markdown()), *footnotes(rows, _Markdown())]
+    return "\n\n".join(["\n".join(f"| {line} |" for line in lines), *below])
 
 
 def latex(rows: Sequence[Row], opening: str, typeset_as: Mapping[str, str]) -> str:
@@ -85,6 +89,7 @@ def latex(rows: Sequence[Row], opening: str, typeset_as: Mapping[str, str]) -> s
             r"\end{tabular}}",
             r"\end{table*}",
         ]
+    floats[-1:-1] = [rf"\par{{\raggedright {note}\par}}" for note in footnotes(rows, style)]
     return "\n".join(floats)
 
 
@@ -103,6 +108,7 @@ def record(row: Row) -> dict[str, Any]:
         **{name: getattr(result, name, "") for name in ("favours", "strength", "method")},
         "prior": "; ".join(getattr(result, "prior", ())),
         "notes": " ".join(result.notes) if result else row.failure,
+        "doubts": " ".join(row.doubts),
     }
 
 

@@ -2,6 +2,8 @@
 
 import gc
 import os
+import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from copy import deepcopy
@@ -11,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from ..ask import ask
 from ..chains import Chain
-from ..errors import Refusal
+from ..errors import Refusal, warns_of_doubts
 from ..progress import with_progress
 from .layout import Row
 from .plan import Job, plan
@@ -23,6 +25,7 @@ Outcomes = Iterator[tuple[int, Row | BaseException]]
 """Each job's number with its row, or with what stopped its worker, as they finish."""
 
 
+@warns_of_doubts
 def table(
     runs: Any,
     at: Mapping[str, float] | None = None,
@@ -71,6 +74,7 @@ def table(
         tuple(rows[number] for number in sorted(rows)),
         caption or planned.caption,
         {**planned.latex, **(latex or {})},
+        tuple(planned.inputs),
     )
 
 
@@ -120,7 +124,8 @@ def _in_processes(todo: Mapping[int, Job], numbers: Sequence[int], workers: int)
     from loky import ProcessPoolExecutor  # needs no `if __name__ == "__main__"` in users' scripts
 
     lost = []
-    with ProcessPoolExecutor(min(workers, len(numbers)), env=_ONE_THREAD) as pool:
+    size, parent = min(workers, len(numbers)), (os.getpid(),)
+    with ProcessPoolExecutor(size, env=_ONE_THREAD, initializer=_end_with, initargs=parent) as pool:
         for number, outcome in _on(pool, {number: todo[number] for number in numbers}):
             if isinstance(outcome, BrokenExecutor) and len(numbers) > 1:
                 lost.append(number)
@@ -128,3 +133,14 @@ def _in_processes(todo: Mapping[int, Job], numbers: Sequence[int], workers: int)
                 yield number, outcome
     for half in filter(None, (lost[::2], lost[1::2])):
         yield from _in_processes(todo, half, workers)
+
+
+def _end_with(parent: int) -> None:
+    """Stop this worker as soon as its parent has gone, however that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,6 +1,6 @@
 """What goes in each cell of a printed table, whatever the markup."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .. import jeffreys
@@ -17,6 +17,14 @@ class Row:
     result: Result | None = None
     failure: str = ""
 
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [self.data, self.model]))
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        return self.result.doubts if self.result else ()
+
 
 class Style:
     """How each kind of cell is written; as it stands, in plain text."""
@@ -31,6 +39,10 @@ class Style:
 
     def number(self, result: Result) -> str:
         return str(result.figure)
+
+    def mark(self, numbers: str) -> str:
+        """What points from a cell to its footnotes."""
+        return self.text(f"[{numbers}]")
 
     def hypothesis(self, result: Result) -> str:
         terms = [f"{short_name(name)} = {value:g}" for name, value in result.point.items()]
@@ -62,6 +74,21 @@ def caption(rows: Sequence[Row], opening: str, style: Style) -> str:
     return " ".join(filter(None, sentences))
 
 
+def footnotes(rows: Sequence[Row], style: Style) -> list[str]:
+    """Each different doubt, after its mark."""
+    return [f"{style.mark(n)} {style.text(doubt)}" for doubt, n in _numbered(rows).items()]
+
+
+def _numbered(rows: Sequence[Row]) -> dict[str, str]:
+    doubts = dict.fromkeys(doubt for row in rows for doubt in row.doubts)
+    return {doubt: str(number) for number, doubt in enumerate(doubts, 1)}
+
+
+def _marked(result: Result, numbers: Mapping[str, str], style: Style) -> str:
+    own = ",".join(numbers[doubt] for doubt in result.doubts)
+    return f"{style.number(result)} {style.mark(own)}" if own else style.number(result)
+
+
 def _matrix(rows: Sequence[Row], style: Style) -> list[list[str]] | None:
     results = {(row.data, row.model): row.result for row in rows if row.model and row.result}
     if len(results) < len(rows):
@@ -72,10 +99,11 @@ def _matrix(rows: Sequence[Row], style: Style) -> list[list[str]] | None:
         if tests.setdefault(model, test) != test:
             return None
     example = {model: result for (_, model), result in results.items()}
+    numbers = _numbered(rows)
     body = [
         [style.name(data)]
         + [
-            style.number(results[data, model]) if (data, model) in results else ""
+            _marked(results[data, model], numbers, style) if (data, model) in results else ""
             for model in tests
         ]
         for data in dict.fromkeys(row.data for row in rows)
@@ -88,12 +116,12 @@ def _matrix(rows: Sequence[Row], style: Style) -> list[list[str]] | None:
 
 
 def _list(rows: Sequence[Row], style: Style) -> list[list[str]]:
-    models = any(row.model for row in rows)
+    models, numbers = any(row.model for row in rows), _numbered(rows)
     lines = [["Data", *["Model"] * models, "Base model", style.ln_b, "Favours", "Evidence"]]
     for row in rows:
         line = [style.name(row.data), *[style.name(row.model)] * models]
         if result := row.result:
-            line += [style.hypothesis(result), style.number(result)]
+            line += [style.hypothesis(result), _marked(result, numbers, style)]
             line += [result.favours, "unconstrained" if result.unconstrained else result.strength]
         else:
             line += style.failure(row.failure)

@@ -43,6 +43,7 @@ class Plan:
     rows: list[Job | Row] = field(default_factory=list)
     caption: str = ""
     latex: dict[str, str] = field(default_factory=dict)
+    inputs: list[str] = field(default_factory=list)  # every path, even of a run that will fail
 
     def add(self, entry: Any, shared: Mapping[str, Any], folder: Path) -> None:
         """Add a source, a folder of runs, a mapping that describes one, TOML or saved results."""
@@ -51,6 +52,7 @@ class Plan:
         for key in _PATHS:
             if _is_path(settings.get(key)):  # workers may have another working directory
                 settings[key] = os.path.join(folder, os.path.expanduser(settings[key]))  # noqa: PTH111, PTH118
+                self.inputs.append(settings[key])
         source = settings.pop("source")
         if _is_path(source) and source.lower().endswith(".toml"):
             return self._add_toml(Path(source), settings)

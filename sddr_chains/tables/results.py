@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from ..errors import Refusal
 from ..frozen import freeze
+from ..loaders.overwriting import refuse_overwrite
 from ..options import FORMATS
 from ..result import FORMAT_VERSION, Result, check_version, read_json
 from . import formats
@@ -35,6 +36,7 @@ class Table:
     rows: tuple[Row, ...]
     caption: str = ""
     latex: Mapping[str, str] = field(default_factory=dict)
+    inputs: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rows", tuple(self.rows))
@@ -50,6 +52,16 @@ class Table:
     def failures(self) -> tuple[Row, ...]:
         """The rows that have no result."""
         return tuple(row for row in self.rows if row.result is None)
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """Every row's doubts, each after the row's name."""
+        return tuple(f"{row.name}: {doubt}" for row in self.rows for doubt in row.doubts)
+
+    def protect(self, path: str | os.PathLike[str]) -> None:
+        """Refuse a path that is one of the files behind the table."""
+        read = (file for row in self.rows if row.result for file in row.result.inputs)
+        refuse_overwrite(path, [*self.inputs, *read])
 
     def to_frame(self) -> Any:
         """A pandas data frame with one row per run, at full precision."""
@@ -85,6 +97,7 @@ class Table:
         """Write a .tex, .md, .csv, .json or .txt file."""
         if (ending := Path(path).suffix.lower()) not in FORMATS:
             raise Refusal(f"Cannot tell a format from {path}. End it in {', '.join(FORMATS)}.")
+        self.protect(path)
         text = getattr(self, f"to_{FORMATS[ending]}")()
         Path(path).write_text(text + "\n", encoding="utf-8")
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pytest
-from samplers import chain_of, correlated_normals
+from samplers import assert_agrees, chain_of, correlated_normals
+from scipy import stats
 
 import sddr_chains as sddr
 from sddr_chains.chains.names import resolve
-from sddr_chains.priors import Expression
+from sddr_chains.priors import Expression, Factor, Prior, uniform
 from sddr_chains.run import ArrayTable
 
 
@@ -112,3 +113,39 @@ def test_a_wild_value_in_an_untested_column_only_costs_the_surrogate(x, value):
         list(x), list("abc"), log_posterior=list(level), priors={"a": (-9, 9)}
     )
     assert sddr.savage_dickey(chain, {"a": 0}).method == "smooth"
+
+
+def test_a_new_burn_in_does_not_bring_back_the_rest_of_the_run(x):
+    chain = chain_of(x, burn_in=0)
+    assert sddr.load(chain.only(1), burn_in=100)["a"].tolist() == x[1, 100:, 0].tolist()
+    assert (
+        sddr.load(chain.head(0.5), burn_in=0.2)["a"].tolist() == x[:, 100:500, 0].ravel().tolist()
+    )
+
+
+def test_a_mistyped_option_is_not_ignored(x):
+    with pytest.raises(TypeError, match="burnin"):
+        sddr.Chain(chain_of(x).run, burnin=0.9)
+
+
+def test_ln_l_alone_counts_only_once_every_prior_is_known():
+    """y has a Gaussian prior, and the likelihood ties x to it."""
+    precision = np.linalg.inv([[1, 0.8], [0.8, 1]])
+    covariance = np.linalg.inv(precision + np.diag([0, 1 / 9]))
+    centre = covariance @ precision @ [2, 0]
+    x = np.random.default_rng(3).multivariate_normal(centre, covariance, 1500)
+    ln_l = -0.5 * ((x - [2, 0]) @ precision * (x - [2, 0])).sum(axis=1)
+    truth = stats.norm.logpdf(0, centre[0], covariance[0, 0] ** 0.5) + np.log(20)
+    chain = sddr.Chain.from_arrays(x, ["x", "y"], log_likelihood=ln_l, priors={"x": (-10, 10)})
+    result = sddr.savage_dickey(chain, {"x": 0})
+    assert chain.log_posterior is None and "priors on y" in " ".join(result.notes)
+    assert_agrees(result, truth, 0.2)
+    assert_agrees(sddr.savage_dickey(chain, {"x": 0}, priors={"y": "normal(0, 3)"}), truth, 0.02)
+
+
+def test_the_log_posterior_includes_joint_priors(x):
+    run = sddr.Chain.from_arrays(x[0], list("abc"), log_likelihood=-(x[0, :, 2] ** 2)).run
+    tie = Prior(dict.fromkeys("abc", uniform(-9, 9)), (Factor.parse("tie", "-(a - b)**2"),))
+    chain = sddr.load(replace(run, prior=tie))
+    rest = chain.log_posterior + chain["c"] ** 2 + (chain["a"] - chain["b"]) ** 2
+    assert np.ptp(rest) < 1e-9

@@ -82,3 +82,10 @@ def test_other_spellings():
     if hasattr(stats, "Normal"):
         assert as_distribution(stats.Normal(mu=1, sigma=2)) == as_distribution("normal(1, 2)")
         assert as_distribution(stats.Uniform(a=1, b=2)) == as_distribution((1, 2))
+
+
+@pytest.mark.parametrize("text", ["HalfCauchy(5)", "Gamma(2, 3)"])
+def test_another_librarys_scale_is_not_read_as_a_location(text):
+    with pytest.raises(Refusal, match=r"location.*scale="):
+        as_distribution(text)
+    assert "loc=" in str(as_distribution(text.lower()))

@@ -157,6 +157,22 @@ def test_base_run_is_compared(tilted):
         assert f"which {verdict}" in notes
 
 
+def test_a_restated_prior_changes_nothing(tilted):
+    chain = sddr.Chain(replace(tilted.run, ln_evidence=(np.log(TILTED.evidence), 0.01)), burn_in=0)
+    base = base_run((-3, 3), ln_evidence=(np.log(mean_over(lambda y: L(0, y), (-3, 3))), 0.01))
+    restated = {"y": (-2.9999999999999996, 3), "x": "uniform(-2, 2.0000000000000004)"}
+    plain = sddr.savage_dickey(chain, X0, base=base)
+    again = sddr.savage_dickey(chain, X0, base=base, new_priors=restated)
+    assert (again.ln_b01, again.notes, again.prior) == (plain.ln_b01, plain.notes, plain.prior)
+    assert "which agrees" in " ".join(again.notes)
+
+
+def test_an_expression_on_cosmosis_names_is_reported_whole(rng):
+    names = dict.fromkeys(["cosmo--w", "cosmo--wa"], (-9, 9))
+    chain = independent(names, **{name: rng.normal(size=2000) for name in names})
+    assert "Data moved  w + abs(wa) by" in str(sddr.savage_dickey(chain, {"w + abs(wa)": 1}))
+
+
 def test_wrong_base_run_is_refused(tilted):
     with pytest.raises(Refusal, match="samples x"):
         sddr.savage_dickey(tilted, X0, base=tilted)

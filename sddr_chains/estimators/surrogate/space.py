@@ -38,6 +38,12 @@ class Space:
         self.rows, self.index = chain.rows.thinned(MOST_ROWS)
         if self.rows.level is None:
             raise Untrusted("the chain has no such column")
+        if chain.log_posterior is None and not run.dropped:
+            raise Untrusted(
+                "the run stores only ln L, and the priors on "
+                f"{', '.join(chain.unknown_priors)} are unknown. Stating them with --prior "
+                "(Python: priors=) would sharpen the answer"
+            )
         columns = self._sampled(chain)
         # Sorted, so that the answer does not depend on the order of the columns.
         self.names = sorted(columns)
