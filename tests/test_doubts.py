@@ -72,7 +72,7 @@ def test_every_form_of_table_has_a_mark_and_a_footnote(model, form, mark):
 
 def test_json_output_leaves_the_doubt_on_standard_error(tmp_path, capsys):
     run = write_run(tmp_path / "run", w=W)
-    rows = np.loadtxt(tmp_path / "run.2.txt") + np.array([0, 0, 0.03])
+    rows = np.loadtxt(tmp_path / "run.2.txt") + np.array([0, 0, 0.045])
     np.savetxt(tmp_path / "run.2.txt", rows, header="weight minuslogpost w")
     assert main(["ratio", str(run), "w=-1", "--method", "smooth", "--json"]) == 0
     assert "warning: The chains disagree" in capsys.readouterr().err
