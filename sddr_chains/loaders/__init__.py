@@ -14,6 +14,7 @@ from .formats.arrays import run_from_arrays
 from .joining import joined
 from .naming import check_distinct, in_order, noting_unnamed, with_names
 from .search import find_run, roots_in
+from .temperature import with_stated_temperature
 
 __all__ = ["read_run", "run_from_arrays", "runs_in"]
 
@@ -49,7 +50,7 @@ def read_run(
     options = Options(
         in_order(names), weights, log_posterior, group, prior_draws, log_likelihood, temperature
     )
-    run = _read(source, options)
+    run = with_stated_temperature(_read(source, options), temperature)
     check_distinct(run)
     takes_values = run.format in ("arrays", "table") and not run.files
     if options.values and not takes_values:

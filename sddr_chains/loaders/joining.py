@@ -17,6 +17,9 @@ _SHARED = (
     "weight",
     "log_weight",
     "log_posterior",
+    "log_likelihood",
+    "divergent",
+    "temperature",
     "prior",
     "fixed",
 )
@@ -49,4 +52,5 @@ def joined(runs: Sequence[Run]) -> Run:
         burn_in_removed=all(run.burn_in_removed for run in runs),
         marked_burn_in=tuple(marks) if any(marks) else (),
         notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
+        doubts=tuple(dict.fromkeys(doubt for run in runs for doubt in run.doubts)),
     )

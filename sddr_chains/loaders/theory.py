@@ -1,8 +1,7 @@
 """Parts of the w0-wa plane that theory codes reject without declaring a prior."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -11,7 +10,17 @@ from ..run import Run
 
 EARLY_MATTER = ("w + wa < 0",)  # CAMB, and CosmoSIS's w0wa_sum_prior
 CAMB_FLUID = ("w >= -1", "w + wa >= -1")  # whenever wa is not zero
-CLASS = ("w + wa < 1 / 3",)
+_GRID = 201  # points along each side of the box at which cuts are tried
+_FAR = 10  # stands in for a missing limit on w or wa
+
+
+def class_conditions(*, perturbations: bool, use_ppf: object = "yes") -> tuple[str, ...]:
+    """CLASS's background is lenient. Its perturbations are not, and need PPF to cross w = -1."""
+    if not perturbations:
+        return ("w + wa < 1 / 3",)
+    if str(use_ppf).strip().lower().startswith(("n", "f")):
+        return (*EARLY_MATTER, "(w + 1) * (w + wa + 1) >= 0")
+    return EARLY_MATTER
 
 
 def with_theory_cuts(
@@ -30,13 +39,12 @@ def with_theory_cuts(
     }
     if values["wa"] == 0:
         conditions = [text.replace(" + wa", "") for text in conditions if text not in CAMB_FLUID]
-    corners = dict(zip(limits, np.array(list(product(*limits.values()))).T, strict=True))
     cuts = (Expression.parse(text).renamed(values) for text in dict.fromkeys(conditions))
-    return replace(run, theory_cuts=tuple(c for c in cuts if c.names and _bites(c, corners)))
+    return replace(run, theory_cuts=tuple(c for c in cuts if c.names and _bites(c, limits)))
 
 
-def _bites(cut: Expression, corners: dict[str, np.ndarray]) -> bool:
-    """Whether a linear cut removes more than an edge of the box."""
-    with np.errstate(invalid="ignore"):
-        inside = {name: x + 1e-9 * np.sign(x[::-1] - x) for name, x in corners.items()}
-    return not cut.evaluate(inside).all()
+def _bites(cut: Expression, limits: Mapping[str, tuple[float, float]]) -> bool:
+    """Whether a cut removes more than an edge of the box."""
+    inside = np.linspace(1e-9, 1 - 1e-9, _GRID)
+    sides = (np.interp(inside, [0, 1], np.clip(ends, -_FAR, _FAR)) for ends in limits.values())
+    return not cut.evaluate(dict(zip(limits, np.meshgrid(*sides), strict=True))).all()

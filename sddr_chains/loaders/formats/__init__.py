@@ -15,13 +15,14 @@ from . import (
     nautilus,
     plain,
     polychord,
+    ptmcmc,
     ultranest,
 )
 
 ON_DISK = tuple(
     module.FILES
     for module in (
-        *(montepython, cobaya, cosmosis, ultranest, polychord, multinest, getdist),
+        *(montepython, ptmcmc, cobaya, cosmosis, ultranest, polychord, multinest, getdist),
         *(emcee, arviz, bilby, nautilus, plain),
     )
 )

@@ -42,9 +42,8 @@ def _describe(
     columns = {key: v for name in posterior for key, v in posterior[name].columns(name).items()}
     if not columns:
         raise Refusal(f"{source} has no posterior variable with chain and draw dimensions.")
-    lp = stats["lp"].columns("lp").get("lp") if "lp" in stats else None
-    if lp is not None and lp.shape != next(iter(columns.values())).shape:
-        lp = None  # the posterior was sliced without its statistics
+    shape = next(iter(columns.values())).shape
+    lp, diverging = (_statistic(stats, name, shape) for name in ("lp", "diverging"))
     notes: tuple[str, ...] = ()
     if lp is not None and (_HAMILTONIAN & set(stats) or any(n in library for n in _TRANSFORMING)):
         columns["lp*"], lp = lp, None
@@ -52,6 +51,8 @@ def _describe(
             "The sampler's lp includes the Jacobians of any transformed parameters, so it is not "
             "used. If none is transformed, pass --log-posterior lp (Python: log_posterior='lp').",
         )
+    if diverging is not None:
+        columns["diverging*"] = diverging
     samples = np.stack(list(columns.values()), axis=-1)
     if library in ("emcee", "zeus"):  # its chains are walkers
         lp = None if lp is None else lp.T
@@ -60,7 +61,27 @@ def _describe(
         )
     else:
         run = run_from_arrays(list(samples), names=list(columns), log_posterior=lp, kind="series")
-    return replace(run, format="ArviZ", source=source, notes=run.notes + notes)
+    run = replace(run, format="ArviZ", source=source, notes=run.notes + notes)
+    return run if diverging is None else _with_divergences(run, diverging)
+
+
+def _statistic(stats: Mapping[str, _Variable], name: str, shape: tuple[int, ...]) -> Array | None:
+    """One value for each draw; None if it is absent, or the posterior was sliced without it."""
+    values = stats[name].columns(name).get(name) if name in stats else None
+    return values if values is not None and values.shape == shape else None
+
+
+def _with_divergences(run: Run, diverging: Array) -> Run:
+    """The run's last column flags them, and is no parameter."""
+    *parameters, flags = run.parameters
+    run = replace(run, parameters=tuple(parameters), divergent=flags.column)
+    if not diverging.any():
+        return run
+    doubt = (
+        f"{np.count_nonzero(diverging)} of the {diverging.size} draws diverged, so the sampler may "
+        "have missed part of the posterior. Reparametrise the model or raise target_accept."
+    )
+    return replace(run, doubts=(doubt,))
 
 
 def _role(options: Options, has_prior: bool) -> str:

@@ -13,7 +13,7 @@ from ..fields import to_number
 from ..files import read_text
 from ..naming import with_prior
 
-_PRIORS_ON_DERIVED = {"H0_prior": "H0", "zre_prior": "zrei"}
+_PRIORS_ON_DERIVED = ("H0_prior", "zre_prior")
 
 
 def read_ini(path: Path) -> dict[str, str]:
@@ -60,7 +60,10 @@ def with_inputs(run: Run, path: Path) -> tuple[Run, float]:
                         marginals[name] = uniform(low, high)
     factors = tuple(factor.renamed(fixed) for factor in _factors(inputs))
     factors = tuple(factor for factor in factors if factor.names)
-    on_derived = any(factor.name in _PRIORS_ON_DERIVED for factor in factors)
+    on_derived = [key for key in _PRIORS_ON_DERIVED if any(inputs.numbers(key, 2)[1:])]
+    notes = (f"{key} is a Gaussian on a derived parameter, so counts as data." for key in on_derived)
+    importance = inputs.values.get("action") == "1"
+    (temperature,) = inputs.numbers("redo_temp" if importance else "temperature", 1) or [1.0]
     run = replace(
         run,
         format="CosmoMC",
@@ -68,28 +71,23 @@ def with_inputs(run: Run, path: Path) -> tuple[Run, float]:
         log_prior=None if on_derived else run.log_prior,
         dropped=(),
         fixed=fixed,
+        temperature=temperature,
+        notes=(*run.notes, *notes),
     )
     run = with_prior(run, Prior(marginals, factors))
-    run = theory.with_theory_cuts(run, theory.EARLY_MATTER, "w", "wa")
-    importance = inputs.values.get("action") == "1"
-    (temperature,) = inputs.numbers("redo_temp" if importance else "temperature", 1) or [1.0]
-    return run, temperature
+    return theory.with_theory_cuts(run, theory.EARLY_MATTER, "w", "wa"), temperature
 
 
 def _factors(inputs: _Inputs) -> list[Factor]:
-    """Gaussians on linear combinations and on derived parameters."""
-    targets = {key: name for key, name in _PRIORS_ON_DERIVED.items() if key in inputs.values}
+    """Gaussians on linear combinations."""
+    factors = []
     for tag in inputs.tags("linear_combination"):
         names = inputs.values[f"linear_combination[{tag}]"].split()
         weights = inputs.numbers(f"linear_combination_weights[{tag}]", len(names))
-        terms = (f"{weight} * {quote(name)}" for weight, name in zip(weights, names, strict=False))
-        targets[f"prior[{tag}]"] = " + ".join(terms)
-    factors = []
-    for key, target in targets.items():
-        match inputs.numbers(key, 2):
-            case [mean, sd] if sd and target:
-                name = key.removeprefix("prior[").removesuffix("]")
-                factors.append(Factor.parse(name, f"-0.5 * (({target} - {mean}) / {sd}) ** 2"))
+        total = " + ".join(f"{x} * {quote(name)}" for x, name in zip(weights, names, strict=False))
+        match inputs.numbers(f"prior[{tag}]", 2):
+            case [mean, sd] if sd and total:
+                factors.append(Factor.parse(tag, f"-0.5 * (({total} - {mean}) / {sd}) ** 2"))
     return factors
 
 

@@ -72,7 +72,11 @@ class Settings:
             ]:
                 conditions += theory.CAMB_FLUID
             if file == "class_interface.py":
-                conditions += theory.CLASS
+                spectra = (self.option(module, key) for key in ("cmb", "lensing", "mpk"))
+                conditions += theory.class_conditions(
+                    perturbations=any(wanted[:1] not in [*"FfNn0"] for wanted in spectra),
+                    use_ppf=self.option(module, "class_use_ppf"),
+                )
         return conditions
 
 
