@@ -61,6 +61,7 @@ class Parameter:
     high: float = math.inf
     periodic: bool = False
     expression: Expression | None = None  # a derived parameter's formula, where the files give it
+    why_no_prior: str = ""  # a sentence, where the files declare a prior that cannot be trusted
 
 
 @dataclass(frozen=True)

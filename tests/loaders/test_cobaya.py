@@ -152,6 +152,23 @@ def test_theory_cuts_are_kept_apart_from_the_prior(tmp_path, theory, cuts):
     assert list(map(str, run.theory_cuts)) == cuts and not run.prior.factors
 
 
+@pytest.mark.parametrize(
+    ("arguments", "likelihood", "cuts"),
+    [
+        ({}, "bao.desi", ["w + wa < 1 / 3"]),
+        ({}, "planck_2018_lowl.TT", ["w + wa < 0"]),
+        ({"output": "mPk", "use_ppf": "no"}, "own", ["w + wa < 0", "(w + 1) * (w + wa + 1) >= 0"]),
+    ],
+)
+def test_class_is_stricter_once_it_computes_perturbations(tmp_path, arguments, likelihood, cuts):
+    theory = {"classy": {"extra_args": arguments}}
+    params = {"w0_fld": {"prior": [-3, 1]}, "wa_fld": {"prior": [-3, 2]}}
+    root = fixture(tmp_path, theory=theory, params=params, likelihood={likelihood: None})
+    header = "# weight minuslogpost w0_fld wa_fld\n"
+    write_rows(tmp_path / "run.1.txt", np.ones((5, 4)), header=header)
+    assert list(map(str, read_run(root, names=["w", "wa"]).theory_cuts)) == cuts
+
+
 def test_no_theory_cut_is_made_up_for_a_parameter_that_was_not_stored(tmp_path):
     params = {"w": {"prior": [-3, 1]}, "wa": {"value": "lambda w: -w", "derived": False}}
     root = fixture(tmp_path, theory={"camb": None}, params=params)

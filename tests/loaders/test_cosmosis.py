@@ -136,6 +136,30 @@ def test_importance_output(tmp_path, parent):
     assert not read_run(both).prior.marginals
 
 
+def test_importance_output_keeps_the_parents_last_dump_without_its_failures(tmp_path):
+    first, last = (np.exp(-(np.linspace(-6, 4, size) ** 2)) for size in (25, 35))
+    old_weight = np.r_[first / first.sum(), last / last.sum()]
+    old_post = np.where(np.arange(60) == 26, -1e30, LIKE)
+    changed = [("old_post", old_post), ("log_weight", LIKE - old_post), ("post", LIKE)]
+    run = read_run(
+        write(tmp_path / "run.txt", "importance", [("old_weight", old_weight), *changed])
+    )
+    assert np.array_equal(column(run, W), POINTS[[25, *range(27, 60)], 0])
+    with pytest.raises(Refusal, match=r"failed at run\.txt.*all the weight"):
+        read_run(write(tmp_path / "run.txt", "importance", changed))
+
+
+@pytest.mark.parametrize("factor", [1, -2])
+def test_a_boosted_file_is_read_whole_when_named(tmp_path, factor):
+    like = np.sort(LIKE)
+    columns = [("prior", PRIOR), ("like", factor * like), ("post", PRIOR + factor * like)]
+    write(tmp_path / "run.txt", "polychord", NESTED, trailer="#nsample=45\n")
+    path = tmp_path / "run_boosted.txt"
+    write(path, "polychord", [*columns, ("weight", WEIGHT)], trailer="#nsample=45\n")
+    assert np.allclose(total(read_run(path), read_run(path).log_posterior), PRIOR + like)
+    assert "run_boosted.txt" in read_run(tmp_path).notes[0]
+
+
 @pytest.mark.parametrize("sampler", ["grid", "apriori", "list", "maxlike"])
 def test_output_that_is_no_posterior_is_refused(tmp_path, sampler):
     with pytest.raises(Refusal, match=f"{sampler} sampler"):

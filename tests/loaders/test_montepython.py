@@ -1,6 +1,16 @@
 import numpy as np
 import pytest
-from loaded import column, names, parameter, perfect_nested_run, total, write_rows
+from loaded import (
+    check_answer,
+    column,
+    ln_likelihood,
+    names,
+    parameter,
+    perfect_nested_run,
+    total,
+    write_rows,
+)
+from samplers import ensemble
 
 from sddr_chains import Refusal
 from sddr_chains.loaders import read_run
@@ -72,6 +82,47 @@ def test_settings_must_exist_and_fit(folder):
     (folder / "log.param").unlink()
     with pytest.raises(Refusal, match=r"log\.param is missing"):
         read_run(folder)
+
+
+def test_class_is_stricter_once_it_computes_perturbations(folder):
+    chain(folder, "1_80__1", ROWS)
+    logged = "data.cosmo_arguments.update({'N_ur': 2.03, 'output': ' tCl lCl '})"
+    (folder / "log.param").write_text(SETTINGS + logged)
+    run = read_run(folder)
+    assert list(map(str, run.theory_cuts)) == ["w0_fld + 0.25 < 0"] and run.fixed["N_ur"] == 2.03
+    assert "'gaussian' prior on fork" in parameter(run, "fork").why_no_prior
+
+
+def test_without_settings_the_labels_give_the_scales(tmp_path):
+    chain(tmp_path, "1_80__1", ROWS[:, :6])
+    labels = r"omega_b 10^{-2}\omega_{b }", "100theta_s 100theta", "A 10~A", "B 10^{+3}B"
+    (tmp_path / "2024-01-01_80_.paramnames").write_text("\n".join(labels))
+    run = read_run(tmp_path)
+    assert [p.scale for p in run.parameters] == [0.01, 1, 10, 1000] and not run.prior.marginals
+
+
+def test_chains_that_end_on_an_update_name_the_proposal(folder):
+    path = chain(folder, "1_80__1", ROWS)
+    path.write_text(path.read_text() + "# After 80 accepted steps: update proposal\n")
+    with pytest.raises(Refusal, match="only 0 rows after their last 'update proposal'"):
+        read_run(folder)
+
+
+@pytest.mark.parametrize("sign", [1, -1, None], ids=["export", "negated", "raw"])
+def test_cosmohammer(tmp_path, sign):
+    lines = (f"data.parameters['{name}'] = [0, -2, 2, 1, 1, 'cosmo']\n" for name in "xy")
+    (tmp_path / "log.param").write_text("".join(lines))
+    sampler = ensemble(lambda p: ln_likelihood(*p.T), [0.2, 0], 300, 0, walkers=10, ball=0.3)
+    points, logs = sampler.get_chain(flat=True), sampler.get_log_prob(flat=True)
+    if sign:
+        write_rows(tmp_path / "chain_CH__sampling.txt", np.ones(len(logs)), sign * logs, points)
+    else:
+        (tmp_path / "CH").mkdir()
+        write_rows(tmp_path / "CH" / "job.out", points, points.sum(axis=1))
+        write_rows(tmp_path / "CH" / "jobprob.out", logs)
+    run = read_run(tmp_path)
+    assert run.walkers == 10 and np.allclose(total(run, run.log_posterior), logs)
+    check_answer(run)
 
 
 def test_nested_export_and_raw_files(tmp_path):

@@ -1,7 +1,7 @@
 """bilby's results, as JSON, as HDF5 or in memory."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,8 @@ from ..hdf5 import holding, is_hdf5, open_hdf5, text_of
 from ..naming import label, with_prior
 from ..nested import distinct_rows, evidence
 from .arrays import nested_from_arrays, run_from_arrays
-from .bilby_priors import entries_of, prior_of
+from .bilby_constraints import constraint_formulas
+from .bilby_priors import Entry, entries_of, has_steps, prior_of
 
 _KEYS = (
     "sampler",
@@ -28,6 +29,8 @@ _KEYS = (
     "log_evidence",
     "log_evidence_err",
 )
+_REWEIGHTED = "reweighted_using_rejection_sampling"
+_NOT_DENSITIES = ("", "DeltaFunction", "Constraint", "EOSCheck")
 _MARKOV = ("mcee", "mcmc", "zeus", "kombine", "pymc", "pyro")
 _LOGS = ("log_likelihood", "log_prior")
 
@@ -44,6 +47,7 @@ def _read_file(root: Root, options: Options) -> Run:
     if is_hdf5(path):
         with open_hdf5(path) as file:
             result = {key: _from_hdf5(file[key]) for key in (*_KEYS, "priors") if key in file}
+            result["meta_data"] = list(file["meta_data"]) if "meta_data" in file else []
         priors = result.get("priors")
         result["priors"] = _parse(priors) if isinstance(priors, str) else priors
     else:
@@ -74,6 +78,7 @@ def _from_hdf5(item: Any) -> Any:
 
 def _read_object(source: Any, options: Options) -> Run:
     result = {key: vars(source).get(key, vars(source).get(f"_{key}")) for key in _KEYS}
+    result["meta_data"] = source.meta_data
     priors = vars(source).get("_priors") or {}
     result["priors"] = {
         name: _parse(prior.to_json()) for name, prior in priors.items() if hasattr(prior, "to_json")
@@ -88,21 +93,37 @@ def _describe(result: Mapping[str, Any], source: str) -> Run:
         raise Refusal(f"{source} holds no posterior samples. Let the bilby run finish.")
     logs = {name: posterior.pop(name) for name in _LOGS if name in posterior}
     logs = {name: column for name, column in logs.items() if np.isfinite(column).any()}
+    if reweighted := _REWEIGHTED in (result.get("meta_data") or ()):
+        posterior.pop("weights", None)  # left over if the nested samples were what was reweighted
     fixed = {
         name: float(column[0])
         for name, column in posterior.items()
         if name not in sampled and np.all(column == column[0])
     }
     columns = {name: column for name, column in posterior.items() if name not in fixed}
-    nested = _numeric(result.get("nested_samples"))
-    if len(columns) == len(sampled) and _is_drawn_from(logs, nested, sampled):
+    entries = entries_of(result["priors"] if isinstance(result.get("priors"), Mapping) else {})
+    nested = {} if reweighted else _numeric(result.get("nested_samples"))
+    notes = []
+    if restored := _restored(entries, columns, sampled):
+        logs, sampled = {}, [*sampled, *restored]
+        notes.append(f"The likelihood was marginalised over {', '.join(restored)}, so is not used.")
+    formulas = constraint_formulas(entries, {n: columns[n] for n in sampled}, columns, nested)
+    notes += [f"The constrained {name} is {formula}." for name, formula in formulas.items()]
+    sampler = str(result.get("sampler")).lower()
+    prior = prior_of(entries, sampled, formulas, nested=not _is_markov(sampler))
+    if any(map(has_steps, prior.marginals.values())):
+        logs.pop("log_prior", None)
+    # The nested samples lack the derived columns, and the log_prior that stands in for a prior.
+    known = set(columns) == set(prior.marginals) and all(f.log_density for f in prior.factors)
+    if known and _is_drawn_from(logs, nested, sampled):
         points = np.column_stack([nested[name] for name in sampled])
         run = nested_from_arrays(
             points, sampled, nested["log_likelihood"], weights=nested["weights"], sampler="bilby"
         )
     else:
-        run = _from_posterior(columns, logs, result)
-    entries = entries_of(result["priors"] if isinstance(result.get("priors"), Mapping) else {})
+        walkers = int((result.get("sampler_kwargs") or {}).get("nwalkers") or 1)
+        # Rejection sampling takes rows out of an ensemble, which leaves no whole steps.
+        run = _from_posterior(columns, logs, sampler, 0 if reweighted else walkers)
     arguments = {name: entries.get(name, ("", {}))[1] for name in columns}
     parameters = tuple(
         replace(
@@ -110,6 +131,7 @@ def _describe(result: Mapping[str, Any], source: str) -> Run:
             derived=p.name not in sampled,
             label=label(arguments[p.name].get("latex_label")),
             periodic=arguments[p.name].get("boundary") == "periodic",
+            expression=formulas.get(p.name),
         )
         for p in run.parameters
     )
@@ -121,8 +143,18 @@ def _describe(result: Mapping[str, Any], source: str) -> Run:
         fixed=fixed,
         dropped=tuple(name for name in result["search_parameter_keys"] if name not in sampled),
         ln_evidence=evidence(result.get("log_evidence"), result.get("log_evidence_err")),
+        temperature=1.0,
+        notes=(*run.notes, *notes),
     )
-    return with_prior(run, prior_of(entries, sampled, columns))
+    return with_prior(run, prior)
+
+
+def _restored(
+    entries: Mapping[str, Entry], columns: Iterable[str], sampled: list[str]
+) -> list[str]:
+    """Parameters that the likelihood marginalised, which bilby draws after the run."""
+    with_a_prior = (name for name in columns if entries.get(name, ("",))[0] not in _NOT_DENSITIES)
+    return [name for name in with_a_prior if name not in sampled]
 
 
 def _numeric(frame: Any) -> dict[str, Array]:
@@ -143,17 +175,19 @@ def _is_drawn_from(
     return bool(fair and np.isin(drawn, nested["log_likelihood"]).all())
 
 
+def _is_markov(sampler: str) -> bool:
+    return any(mark in sampler for mark in _MARKOV)
+
+
 def _from_posterior(
-    columns: Mapping[str, Array], logs: Mapping[str, Array], result: Mapping[str, Any]
+    columns: Mapping[str, Array], logs: Mapping[str, Array], sampler: str, walkers: int
 ) -> Run:
-    sampler = str(result.get("sampler")).lower()
     values = np.column_stack([*columns.values(), *logs.values()])
     names = [*columns, *logs]
-    walkers = int((result.get("sampler_kwargs") or {}).get("nwalkers") or 1)
-    if not any(mark in sampler for mark in _MARKOV):
+    if not _is_markov(sampler):
         rows, counts = distinct_rows(values)
         run = run_from_arrays(values[rows], names=names, weights=counts, kind="independent")
-    elif sampler in ("emcee", "zeus") and len(values) % walkers == 0:
+    elif sampler in ("emcee", "zeus") and walkers and len(values) % walkers == 0:
         steps = values.reshape(-1, walkers, len(names))
         if sampler == "emcee":
             steps = _by_step(values, steps, len(columns))

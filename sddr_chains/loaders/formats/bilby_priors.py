@@ -4,15 +4,80 @@ import ast
 import math
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...priors import Distribution, Factor, Prior, from_scipy, loguniform, normal, uniform
+from ...priors import (
+    Distribution,
+    Expression,
+    Factor,
+    Prior,
+    from_scipy,
+    loguniform,
+    normal,
+    uniform,
+)
 from ...priors.syntax import quote, read
+from ...types import Array
 
 Entry = tuple[str, Mapping[str, Any]]
 """A prior's class name and arguments."""
+_FINE_TABLE = 0.05  # of its peak: the most by which a finely tabulated density changes per step
+
+
+@dataclass(frozen=True)
+class Tabulated(Distribution):
+    """A density that is linear between points. A point that is listed twice makes a step."""
+
+    points: tuple[float, ...]
+    heights: tuple[float, ...]
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array, Array]:
+        """The points between the limits, and the normalised density and distribution at them."""
+        x, y = np.array(self.points), np.array(self.heights)
+        inside = (x > self.low) & (x < self.high)
+        first, last = np.interp([self.low, self.high], x, y)
+        x, y = np.r_[self.low, x[inside], self.high], np.r_[first, y[inside], last]
+        mass = np.r_[0, np.cumsum(np.diff(x) * (y[1:] + y[:-1]) / 2)]
+        return x, y / mass[-1], mass / mass[-1]
+
+    def _logpdf(self, x: Array) -> Array:
+        return np.log(np.interp(x, *self._table[:2]))
+
+    def _cdf(self, x: Array) -> Array:
+        points, density, mass = self._table
+        left = np.searchsorted(points, x, side="right") - 1
+        return mass[left] + (x - points[left]) * (density[left] + np.interp(x, points, density)) / 2
+
+    def _ppf(self, q: Array) -> Array:
+        points, density, mass = self._table
+        left = np.clip(np.searchsorted(mass, q) - 1, 0, len(points) - 2)
+        rest, height = q - mass[left], density[left]
+        slope = (density[left + 1] - height) / (points[left + 1] - points[left])
+        reached = np.sqrt(np.maximum(height**2 + 2 * slope * rest, 0))
+        return points[left] + 2 * rest / np.maximum(height + reached, np.finfo(float).tiny)
+
+    def __str__(self) -> str:
+        return f"tabulated from {self.low:g} to {self.high:g}"
+
+
+def _tabulated(xx: Any, yy: Any, nested: bool, **_: Any) -> Distribution:
+    """bilby's nested samplers draw evenly within each step of a table, unlike its chains."""
+    x, y = np.array(xx, float), np.array(yy, float)
+    if x.shape != y.shape or not (np.all(np.diff(x) > 0) and np.all(y >= 0) and y[1:].size):
+        raise ValueError
+    if nested and abs(np.diff(y)).max() > _FINE_TABLE * y.max():
+        x, y = np.repeat(x, 2)[1:-1], np.repeat((y[1:] + y[:-1]) / 2, 2)
+    return Tabulated(float(x[0]), float(x[-1]), tuple(x.tolist()), tuple(y.tolist()))
+
+
+def has_steps(shape: Distribution) -> bool:
+    """Whether this prior is not the one that bilby's log_prior column follows."""
+    return isinstance(shape, Tabulated) and len(set(shape.points)) < len(shape.points)
 
 
 def _power_law(alpha: float, minimum: float, maximum: float, **_: Any) -> Distribution:
@@ -54,6 +119,7 @@ _SHAPES: dict[str, Callable[..., Distribution]] = {
     "Gamma": lambda k, theta=1, **_: from_scipy("gamma", k, scale=theta),
     "ChiSquared": lambda nu, **_: from_scipy("chi2", nu),
     "Triangular": _triangle,
+    "Interped": _tabulated,
     "UniformInComponentsChirpMass": lambda minimum, maximum, **_: _power_law(1, minimum, maximum),
 }
 
@@ -79,15 +145,22 @@ def _from_text(text: str) -> Entry:
 
 
 def prior_of(
-    entries: Mapping[str, Entry], sampled: Collection[str], columns: Collection[str]
+    entries: Mapping[str, Entry],
+    sampled: Collection[str],
+    formulas: Mapping[str, Expression],
+    *,
+    nested: bool = False,
 ) -> Prior:
-    """A class that is not listed here leaves its parameter without a known prior."""
+    """A class that is not listed here leaves its parameter without a known prior.
+
+    `formulas` gives the constrained quantities in terms of the sampled parameters, where known.
+    """
     marginals: dict[str, Distribution] = {}
     factors: dict[object, Factor] = {}
     for name, (kind, arguments) in entries.items():
-        if kind == "Constraint" and name in columns:
+        if kind == "Constraint" and name in formulas:
             limits = float(arguments["minimum"]), float(arguments["maximum"])
-            factors[name] = Factor.cut(name, f"{limits[0]} < {quote(name)} < {limits[1]}")
+            factors[name] = Factor.cut(name, f"{limits[0]} < {formulas[name]} < {limits[1]}")
         elif kind.startswith(("Constraint", "Conditional", "Dirichlet", "EOSCheck")):
             factors[name] = Factor(name, None, None)
         elif joint := arguments.get("dist"):
@@ -97,7 +170,7 @@ def prior_of(
         elif name in sampled:
             kind = kind.replace("Normal", "Gaussian").replace("Lorentzian", "Cauchy")
             with suppress(KeyError, TypeError, ValueError, ArithmeticError):
-                marginals[name] = _SHAPES[kind](**arguments)
+                marginals[name] = _SHAPES[kind](**arguments, nested=nested)
     return Prior(marginals, tuple(factors.values()))
 
 

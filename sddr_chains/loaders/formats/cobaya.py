@@ -1,6 +1,8 @@
 """Cobaya: MCMC, tempered, post-processed and PolyChord runs."""
 
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from ...errors import Refusal
 from ...run import ArrayTable, Parameter, Run, Table
 from .. import theory
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
+from ..fields import to_number
 from ..files import Root, decode, first_bytes, listed
 from ..naming import label, with_prior
 from ..row_order import as_nested
@@ -18,10 +21,13 @@ from ..safe_yaml import read_yaml
 from ..tables import open_chains, spread, usable
 from ..temperature import tempered
 from ..text import TextTable
-from .cobaya_settings import block, declared_in, within_parent
+from .cobaya_settings import after_post, block, declared_in, within_parent
+from .cobaya_weights import check_weights, with_parents_weights
 
 _BOOKKEEPING = ("weight", "minuslogpost", "minuslogprior")
 _NOT_SAMPLERS = ("minimize", "evaluate", "profile")
+_AMPLITUDES = {"A_s", "As", "logA", "ln10^{10}A_s", "ln_A_s_1e10", "n_s", "sigma8", "S8"}
+_USES_SPECTRA = r"planck|bicep_keck|des_y1|act_|spt"  # how such likelihoods' names begin
 
 
 def _settings_file(root: Root, kind: str = "updated") -> Path | None:
@@ -59,18 +65,52 @@ def _read(root: Root, options: Options) -> Run:
     if not (paths := root.choose(root.chain_families())):
         raise Refusal(f"{root} has settings but no samples. Copy {root}.1.txt and its like there.")
     tables, notes = open_chains(paths, root)
-    original = None
-    if "sampler" not in info and (original := _settings_file(root, "input")):  # post-processed
-        parent = read_yaml(original)
-        info |= {"post": parent.get("post"), "sampler": parent.get("sampler")}
-    run = _describe(_column_names(tables), tables, info, str(root))
-    if original and parent.get("post"):
-        run = within_parent(run, parent)
+    names, original, before = _column_names(tables), None, None
+    if block(info, "post"):  # before Cobaya 3.1.1, these are still the parent's settings
+        before, info = info, after_post(info, names)
+    elif "sampler" not in info and (original := _settings_file(root, "input")):
+        given = read_yaml(original)
+        before = given if block(given, "post") else None
+        info |= {"post": given.get("post"), "sampler": given.get("sampler")}
+    run = _describe(names, tables, info, str(root))
+    if before:
+        run = within_parent(run, declared_in(before, run.source).prior)
+    if before or not block(info, "sampler"):
+        run = _with_sound_weights(run, names, block(info, "post"), _parent(root))
     evidence = root.file(".logZ", "logZ") if run.kind == "nested" else None
     if evidence and "logZ" in (result := read_yaml(evidence)):
         run = replace(run, ln_evidence=(result["logZ"], result.get("logZstd", np.nan)))
     files = listed(*(table.path for table in tables), settings, original, evidence)
-    return replace(run, files=files, notes=(*notes, *run.notes))
+    return replace(run, files=(*files, *run.files), notes=(*notes, *run.notes))
+
+
+def _parent(root: Root) -> Run | None:
+    """The run that ``ROOT.post.SUFFIX`` was made from, if it lies beside it."""
+    if match := re.fullmatch(r"(.*)(?:^|[._])post[._].+", root.prefix):
+        with suppress(Refusal):
+            return _read(root.at(match[1]), Options())
+    return None
+
+
+def _with_sound_weights(
+    run: Run, names: Sequence[str], post: Mapping[str, Any], parent: Run | None
+) -> Run:
+    """A post-processed run, checked against its parent or, failing that, by itself."""
+    if parent:
+        run = replace(run, files=parent.files)
+        thin = int(to_number(str(post.get("thin"))) or 1)
+        if post and (checked := with_parents_weights(run, parent, thin)):
+            return within_parent(checked, parent.prior)
+    if run.kind == "series":
+        parts = ("chi2", "minuslogprior")
+        check_weights(run, [index for index, name in enumerate(names) if name.startswith(parts)])
+    elif any(block(block(post, "add"), kind) for kind in ("prior", "params")):
+        doubt = (
+            "Cobaya can write wrong weights when post-processing drops rows. To have them "
+            "checked, put the parent run in the same folder."
+        )
+        return replace(run, doubts=(doubt,))
+    return run
 
 
 def _column_names(tables: Sequence[TextTable]) -> list[str]:
@@ -131,7 +171,8 @@ def _describe(
     elif not sampler:  # post-processed, and its parent's settings are gone
         run = as_nested(run) or run
     run = _with_theory_cuts(with_prior(run, declared.prior), info)
-    return tempered(run, _temperature(tables[0], column, info))
+    temperature = _temperature(tables[0], column, info)
+    return tempered(replace(run, temperature=temperature), temperature)
 
 
 def _temperature(table: Table, column: Mapping[str, int], info: Mapping[str, Any]) -> float:
@@ -158,37 +199,76 @@ def _with_theory_cuts(run: Run, info: Mapping[str, Any]) -> Run:
             "fluid": theory.EARLY_MATTER + theory.CAMB_FLUID,
         }.get(str(model).lower(), ())
         return theory.with_theory_cuts(run, conditions, "w", "wa", declared=declared)
-    conditions = theory.CLASS if "classy" in codes else ()
+    if "classy" not in codes:
+        return run
+    # Cobaya does not record what it asked of CLASS, so the parameters and likelihoods must tell.
+    arguments = block(block(codes, "classy"), "extra_args")
+    perturbations = bool(
+        str(arguments.get("output") or "").strip()
+        or _AMPLITUDES & {p.name for p in run.parameters}
+        or any(re.match(_USES_SPECTRA, str(name).lower()) for name in block(info, "likelihood"))
+    )
+    conditions = theory.class_conditions(
+        perturbations=perturbations, use_ppf=arguments.get("use_ppf", "yes")
+    )
     return theory.with_theory_cuts(run, conditions, "w0_fld", "wa_fld", declared=declared)
 
 
-def _unwrapped(source: Any) -> Any:
-    """The sampler in what ``cobaya.run`` returns, or the samples among its products."""
-    if isinstance(source, tuple) and len(source) == 2:
-        source = source[1]
-    return source.get("sample") if isinstance(source, dict) else source
+def _unwrapped(source: Any) -> tuple[dict[str, Any], list[Any]]:
+    """The settings, if they came along, and the sampler, post result or collections of samples."""
+    info: dict[str, Any] = {}
+    if isinstance(source, tuple) and len(source) == 2 and isinstance(source[0], dict):
+        info, source = source  # as cobaya.run and cobaya.post return them
+    if isinstance(source, dict):
+        source = source.get("sample")
+    return info, source if isinstance(source, list) else [source]
 
 
 def _is_result(source: Any) -> bool:
-    return is_instance(_unwrapped(source), "cobaya", "Sampler", "SampleCollection")
+    _, items = _unwrapped(source)
+    kinds = ("Sampler", "PostResult", "SampleCollection")
+    return bool(items) and all(is_instance(item, "cobaya", *kinds) for item in items)
 
 
 def _read_object(source: Any, options: Options) -> Run:
-    """What ``cobaya.run`` returns, its sampler, or its samples, which come without priors."""
-    source = _unwrapped(source)
-    samples, info = source, {}
-    if is_instance(source, "cobaya", "Sampler"):
-        samples = source.products().get("sample")
-        info = source.model.info() | {"sampler": {source.get_name(): source.info()}}
-    if samples is None:
-        raise Refusal(f"Cobaya's {source.get_name()} gives no posterior samples.")
-    tables, _ = usable([ArrayTable("chain 1", samples.data.to_numpy(float))], "The Cobaya sampler")
-    run = _describe(list(samples.data.columns), tables, info, "Cobaya sampler")
-    flagged = (replace(p, derived=p.name not in samples.sampled_params) for p in run.parameters)
-    return replace(run, parameters=tuple(flagged))
+    """What ``cobaya.run`` returns, either half of that, or samples, which come without priors."""
+    info, chains = _unwrapped(source)
+    if is_instance(first := chains[0], "cobaya", "Sampler"):
+        info = first.model.info() | {"sampler": {first.get_name(): first.info()}}
+        if (samples := first.products().get("sample")) is None:
+            raise Refusal(f"Cobaya's {first.get_name()} gives no posterior samples.")
+        chains = [samples]
+    elif is_instance(first, "cobaya", "PostResult"):
+        _, chains = _unwrapped(first["sample"])
+        if saved := _saved_copy(chains):
+            return saved
+        info = info | {"post": {}}
+    names = list(chains[0].data.columns)
+    if any(list(chain.data.columns) != names for chain in chains):
+        raise Refusal("These Cobaya samples differ in their columns. Load them separately.")
+    arrays = [ArrayTable(f"chain {i}", c.data.to_numpy(float)) for i, c in enumerate(chains, 1)]
+    tables, notes = usable(arrays, "The Cobaya sampler")
+    run = _describe(names, tables, info, "Cobaya sampler")
+    flagged = (replace(p, derived=p.name not in chains[0].sampled_params) for p in run.parameters)
+    run = replace(run, parameters=tuple(flagged), notes=(*notes, *run.notes))
+    return run if block(info, "sampler") else _with_sound_weights(run, names, {}, None)
 
 
-OBJECTS = ObjectFormat("a Cobaya sampler or SampleCollection", _is_result, _read_object)
+def _saved_copy(chains: Sequence[Any]) -> Run | None:
+    """The same post-processed run from its files, where its parent and old priors are at hand."""
+    if name := getattr(chains[0], "root_file_name", None):
+        path = Path(name)
+        with suppress(Refusal):
+            run = _read(Root.of(path.parent).at(path.name), Options())
+            saved = [spread(table, [1]) for table in run.tables]
+            held = [spread(ArrayTable("", chain.data.to_numpy(float)), [1]) for chain in chains]
+            same_size = list(map(len, run.tables)) == list(map(len, chains))
+            if same_size and all(map(np.allclose, saved, held)):
+                return run
+    return None
+
+
+OBJECTS = ObjectFormat("a Cobaya sampler, PostResult or SampleCollection", _is_result, _read_object)
 FILES = FileFormat(
     "Cobaya: ROOT.updated.yaml with ROOT.N.txt",
     (

@@ -1,6 +1,6 @@
 """The priors and formulas in Cobaya's settings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
@@ -34,10 +34,26 @@ def declared_in(info: Mapping[str, Any], source: str) -> Declared:
     return Declared(entries, fixed, formulas, prior)
 
 
-def within_parent(run: Run, parent: Mapping[str, Any]) -> Run:
+def after_post(info: Mapping[str, Any], columns: Collection[str]) -> dict[str, Any]:
+    """The settings of a post-processed run, from its parent's and its ``post`` block.
+
+    Cobaya writes these itself from version 3.1.1 on.
+    """
+    add, remove = (block(block(info, "post"), key) for key in ("add", "remove"))
+    changed = dict(info)
+    for kind in ("params", "prior", "theory", "likelihood"):
+        kept = {name: e for name, e in block(info, kind).items() if name not in block(remove, kind)}
+        changed[kind] = kept | block(add, kind)
+    if "minuslogprior__0" in columns:  # a post run of a post run records its forebear's `remove`
+        priors = block(info, "prior") | block(add, "prior")
+        changed["prior"] = {k: e for k, e in priors.items() if f"minuslogprior__{k}" in columns}
+    return changed
+
+
+def within_parent(run: Run, old: Prior) -> Run:
     """Post-processing adds no samples, so the limits and cuts that it lifts still hold."""
-    old, new = declared_in(parent, run.source).prior, run.prior
-    cuts = [f for f in old.factors if f.condition and f not in new.factors]
+    new = run.prior
+    cuts = [f for f in old.factors if f.condition]
     for name, was in old.marginals.items():
         now, x = new.marginals.get(name, was), quote(name)
         limits = {
@@ -45,6 +61,7 @@ def within_parent(run: Run, parent: Mapping[str, Any]) -> Run:
             f"{x} <= {was.high!r}": now.high > was.high,
         }
         cuts += [Factor.cut("parent's limit", text) for text, lifted in limits.items() if lifted]
+    cuts = [cut for cut in dict.fromkeys(cuts) if cut not in new.factors]
     if not cuts:
         return run
     note = (
@@ -56,8 +73,11 @@ def within_parent(run: Run, parent: Mapping[str, Any]) -> Run:
 
 
 def block(info: Mapping[str, Any], key: str) -> dict[str, Any]:
-    block = info.get(key)
-    return {block: None} if isinstance(block, str) else block if isinstance(block, dict) else {}
+    """A block of settings. Cobaya also accepts a name, or a list of names, in place of one."""
+    found = info.get(key)
+    if isinstance(found, str | list):
+        return dict.fromkeys([found] if isinstance(found, str) else map(str, found))
+    return found if isinstance(found, dict) else {}
 
 
 def _expanded(entry: Any) -> dict[str, Any]:

@@ -61,7 +61,9 @@ def with_inputs(run: Run, path: Path) -> tuple[Run, float]:
     factors = tuple(factor.renamed(fixed) for factor in _factors(inputs))
     factors = tuple(factor for factor in factors if factor.names)
     on_derived = [key for key in _PRIORS_ON_DERIVED if any(inputs.numbers(key, 2)[1:])]
-    notes = (f"{key} is a Gaussian on a derived parameter, so counts as data." for key in on_derived)
+    notes = (
+        f"{key} is a Gaussian on a derived parameter, so counts as data." for key in on_derived
+    )
     importance = inputs.values.get("action") == "1"
     (temperature,) = inputs.numbers("redo_temp" if importance else "temperature", 1) or [1.0]
     run = replace(

@@ -10,12 +10,13 @@ import numpy as np
 from ...errors import Refusal
 from ...priors import Prior
 from ...run import Kind, Parameter, Run, Table
+from ...types import Array
 from ..base import FileFormat, Options
 from ..files import Root, decode, first_bytes, listed, plain_name
 from ..naming import with_prior
 from ..nested import check_whole, evidence
 from ..row_order import as_ensemble, with_row_order
-from ..tables import Part, open_chains
+from ..tables import Part, open_chains, spread
 from ..text import TextTable
 from ..theory import with_theory_cuts
 from .cosmosis_settings import Settings, metadata
@@ -28,6 +29,9 @@ _KINDS: dict[str, Kind] = {
 }
 _ONE_FILE_PER_PROCESS = ("metropolis", "pymc", "nuts")
 _BOOKKEEPING = r"(old_)*(prior|like|post|weight|log_weight)|component"
+_BOOSTED = "_boosted.txt"
+_WHOLE = 1e-3  # how nearly the weights of one dump of nested samples add up to 1
+_FAILED = -1e29  # a log-posterior below this stands for an evaluation that failed
 
 
 def _head(path: Path | None) -> list[str]:
@@ -56,11 +60,15 @@ def _families(root: Root) -> list[list[Path]]:
 
 def _claims(root: Root) -> list[Path]:
     files = [path for family in _families(root) for path in family]
-    return files + root.matching(r"_boosted\.txt") if files else []
+    return files + root.matching(re.escape(_BOOSTED)) if files else []
 
 
 def _read(root: Root, options: Options) -> Run:
-    tables, notes = open_chains(root.choose(_families(root)), root)
+    boosted = root.file(_BOOSTED)
+    paths = [boosted] if boosted and boosted == root.chosen else root.choose(_families(root))
+    tables, notes = open_chains(paths, root)
+    if boosted and boosted not in paths:
+        notes.append(f"{boosted.name} adds correlated rows to this run, and is read only if named.")
     first = tables[0]
     names, settings = _column_names(first), Settings.parse(first.header)
     for table in tables[1:]:
@@ -89,6 +97,7 @@ def _read(root: Root, options: Options) -> Run:
         files=listed(*(table.path for table in tables)),
         fixed={k: v for k, v in settings.fixed().items() if k not in names},
         ln_evidence=evidence(info.get("log_z"), info.get("log_z_error")),
+        temperature=1.0,
         notes=tuple(notes),
     )
     shapes = {p.name: settings.prior(p.name) for p in parameters if not p.derived}
@@ -100,13 +109,15 @@ def _read(root: Root, options: Options) -> Run:
         )
     run = _with_logs(run, names, sampler, any((settings.priors or {}).values()))
     if sampler == "importance":
-        run = _importance(run, info)
+        run = _importance(run, names, info)
     elif not sampler:  # its metadata were stripped
         run = with_row_order(run)
     elif run.kind == "ensemble":
         run = as_ensemble(
             run, _count(info.get("walkers") or settings.option(sampler, "walkers"), run)
         )
+    elif sampler == "polychord" and _is_boosted(first):
+        run = _boosted(run, names)
     elif run.kind != "series":
         run = replace(run, tables=(_last_dump(first, run, sampler),))
     section = "cosmological_parameters"
@@ -170,16 +181,68 @@ def _with_logs(run: Run, names: list[str], sampler: str, has_priors: bool) -> Ru
     return replace(run, log_posterior={only: 1.0})
 
 
-def _importance(run: Run, info: Mapping[str, str]) -> Run:
+def _importance(run: Run, names: list[str], info: Mapping[str, str]) -> Run:
     """The file does not say what its parent was, but its weights and row order do."""
     if info.get("add_to_likelihood", "").upper().startswith("T"):
         note = (
             "The parent run's priors apply too but are not in this file: state them with --prior."
         )
         run = replace(run, prior=Prior(), log_prior=None, notes=(*run.notes, note))
-    if run.weight is not None or len(run.log_weight or ()) > 1:
-        return replace(run, kind="independent")
-    return with_row_order(run)
+    table = run.tables[0]
+    inherited = list(run.log_weight or ())[:-1]  # the last is this run's own
+    old_post = names.index("old_post") if "old_post" in names else None
+    failed = np.full(len(table), False)
+    if old_post is not None:
+        failed = ~(table.read([old_post])[:, 0] > _FAILED)
+    if run.weight is None and not inherited:
+        if failed.any() and np.any(table.read(list(run.log_weight or ()))[failed] > -_FAILED):
+            raise Refusal(
+                f"The parent run's evaluation failed at {table.locate(int(failed.argmax()))} but "
+                "this one's did not, so such rows hold all the weight. Remove the parent's "
+                "burn-in and failed rows, and run the importance sampler again."
+            )
+        return with_row_order(run)
+    kept = ~failed  # the parent gave those no weight, so they are not its samples
+    if run.weight is not None:
+        weights = table.read([run.weight])[:, 0]
+        start = _start_of_last_dump(weights)
+        kept[:start] = False
+        if weights.max() < 1:  # as opposed to a chain's multiplicities
+            check_whole(weights[start:], run.source, normalised=False)
+    if not kept.all():
+        run = replace(run, tables=(Part(table, np.flatnonzero(kept)),))
+    return replace(run, kind="independent")
+
+
+def _start_of_last_dump(weights: Array) -> int:
+    """Old versions appended each dump of a nested run, and the weights of each add up to 1."""
+    total = weights.sum()
+    if not (weights.max() < 1 and 1.5 < total < np.inf and abs(total - total.round()) < _WHOLE):
+        return 0
+    remaining = np.cumsum(weights[::-1])[::-1]
+    near = np.flatnonzero(abs(remaining - 1) < _WHOLE)
+    return int(near[weights[near].argmin()]) if len(near) else 0  # a dump starts with its lightest
+
+
+def _is_boosted(table: TextTable) -> bool:
+    marked = any("Boosted posterior file" in line for line in table.header)
+    return marked or plain_name(table.path).endswith(_BOOSTED)
+
+
+def _boosted(run: Run, names: list[str]) -> Run:
+    """PolyChord's own table, restated. Its '#nsample=' line is that of the smaller file.
+
+    CosmoSIS copies PolyChord's −2 ln L into ``like``, and adds the prior to that for ``post``.
+    """
+    doubt = "Boosted rows are correlated, so an error found from their positions is too small."
+    run = replace(run, doubts=(doubt,))
+    if not {"like", "prior"} <= set(names):
+        return run
+    like, prior = names.index("like"), names.index("prior")
+    early, late = np.array_split(spread(run.tables[0], [like]), 2)
+    if np.median(early) < np.median(late):  # as ln L rises through a nested run
+        return run
+    return replace(run, log_likelihood={like: -0.5}, log_posterior={like: -0.5, prior: 1.0})
 
 
 def _last_dump(table: TextTable, run: Run, sampler: str) -> Table:
@@ -198,6 +261,8 @@ def _last_dump(table: TextTable, run: Run, sampler: str) -> Table:
     normalised = sampler in ("multinest", "nautilus")
     if run.weight is not None:
         weights = table.read([run.weight])[:, 0]
+        if start := _start_of_last_dump(weights):
+            return Part(table, np.arange(start, len(table)))
     else:
         logs = table.read(list(run.log_weight or ()))[:, 0]
         weights = np.exp(np.minimum(logs, 1) if normalised else logs - logs.max())

@@ -1,4 +1,4 @@
-"""MontePython: a folder of Metropolis chains, or of a nested run and its export."""
+"""MontePython: a folder of Metropolis chains, of CosmoHammer's walkers, or of a nested run."""
 
 import re
 from collections.abc import Sequence
@@ -9,27 +9,34 @@ import numpy as np
 
 from ...errors import Refusal
 from ...priors import Prior
-from ...run import Run, Table
+from ...run import Parameter, Run, Table
+from ...types import Array
 from .. import theory
 from ..base import SIDECAR, FileFormat, Options
 from ..files import Root, listed
-from ..naming import paramnames, unnamed, with_prior
+from ..naming import NAMES_OPTION, paramnames, unnamed, with_prior
 from ..nested import read_evidence
-from ..tables import Part, open_chains
+from ..row_order import as_ensemble
+from ..tables import Joined, Part, open_chains, spread
+from ..temperature import checked_temperature
 from ..text import TextTable
 from . import multinest, polychord
 from .montepython_settings import Entry, Settings
+from .montepython_temperature import with_checked_temperature
 
 _CHAINS = r"(.*__\d+|\d{4}-.*__\w+)\.txt"
 _EXPORTS = r"chain_(NS|PC)__accepted\.txt"
+_WALKERS = r"chain_CH__sampling\.txt"
 _COLUMN_ORDER = ("varying", "derived", "derived_lkl")
 _SHARED_ROWS = 10  # chains that agree this far come from one restarted chain
+_FEWEST_ROWS = 100  # that are worth keeping after the last change of the proposal
+_ENSEMBLE_ROWS = 20_000  # enough to see how many walkers there are
 
 
 def _home(root: Root) -> Root:
     """The top folder of the run. The copies of log.param in mode folders have cropped limits."""
     folder = root.folder.absolute()
-    if re.fullmatch(r"NS|PC|mode_\d+", folder.name) and (above := Root.of(folder.parent)).file(
+    if re.fullmatch(r"NS|PC|CH|mode_\d+", folder.name) and (above := Root.of(folder.parent)).file(
         "log.param"
     ):
         return above
@@ -41,21 +48,34 @@ def _claims(root: Root) -> list[Path]:
         return root.matching(".*")
     chains = root.matching(r"\d{4}-\d\d-\d\d_\d+__\d+\.txt")  # surely MontePython's
     settings = root.matching(r"log\.param")
-    return settings + root.matching(f"({_CHAINS}|{_EXPORTS})") if settings or chains else []
+    return (
+        settings + root.matching(f"({_CHAINS}|{_EXPORTS}|{_WALKERS})") if settings or chains else []
+    )
 
 
 def _read(given: Root, options: Options) -> Run:
     root = _home(given)
-    if (path := root.file("log.param")) is None:
-        raise Refusal(
-            f"{root.folder / 'log.param'} is missing. It holds the names, scale factors and limits "
-            "of this MontePython run, so restore it."
-        )
+    path = root.file("log.param")
+    run = _with_settings(root, given, path) if path else _without_settings(root, options)
+    if run.kind != "series":
+        return run
+    stated = None if options.temperature is None else checked_temperature(options.temperature)
+    return with_checked_temperature(run, stated)
+
+
+def _with_settings(root: Root, given: Root, path: Path) -> Run:
     settings = Settings.read(path)
     chains = root.matching(_CHAINS) if root is given else []
     nested = root.matching(_EXPORTS) or root.matching(r"NS|PC|mode_\d+")
-    if chains and root.choose([chains, nested] if nested else [chains]) is chains:
+    walkers = root.matching(_WALKERS) or root.matching("CH")
+    if root is not given:
+        nested, walkers = ([], walkers) if given.folder.absolute().name == "CH" else (nested, [])
+    chosen = root.choose([family for family in (chains, nested, walkers) if family])
+    if chosen is chains:
         run, entries = _read_chains(chains, root), settings.with_roles(*_COLUMN_ORDER)
+    elif chosen is walkers:
+        entries = settings.with_roles("varying")
+        run = _read_walkers(root, len(entries))
     else:
         run, entries = _read_nested(root, settings)
     if len(entries) != len(run.parameters):
@@ -69,18 +89,49 @@ def _read(given: Root, options: Options) -> Run:
         entry.parameter(p.column, labels.get(entry.name.replace("*", ""), ""))
         for entry, p in zip(entries, run.parameters, strict=True)
     )
-    fixed = {entry.name: entry.start for entry in settings.with_roles("fixed")}
     run = replace(
         run,
         source=str(root.folder),
         parameters=parameters,
-        files=run.files + listed(path),
-        fixed={k: v for k, v in settings.arguments.items() if k not in settings.entries} | fixed,
+        files=run.files + listed(path, *names[-1:]),
+        fixed=settings.fixed(),
+        notes=(*run.notes, *(p.why_no_prior for p in parameters if p.why_no_prior)),
         log_posterior=run.log_posterior or run.log_likelihood,  # its Gaussians are likelihoods
     )
     shapes = {entry.name: settings.prior(entry) for entry in settings.with_roles("varying")}
     run = with_prior(run, Prior({name: shape for name, shape in shapes.items() if shape}))
-    return theory.with_theory_cuts(run, theory.CLASS, "w0_fld", "wa_fld")
+    return theory.with_theory_cuts(run, settings.theory_conditions(), "w0_fld", "wa_fld")
+
+
+def _without_settings(root: Root, options: Options) -> Run:
+    """Chains that were shared without log.param. Their labels still show the scale factors."""
+    run = replace(_read_chains(root.matching(_CHAINS), root), source=str(root.folder))
+    files = root.matching(r".*\.paramnames")
+    lists = {tuple(paramnames(file)) for file in files}
+    if not files and options.names is not None:
+        doubt = "Without log.param the scale factors are unknown: give values as they are stored."
+        return replace(run, doubts=(doubt,))
+    if [len(entries) for entries in lists] != [len(run.parameters)]:
+        raise Refusal(
+            f"{root.folder / 'log.param'} is missing, and no one .paramnames file there names the "
+            f"{len(run.parameters)} parameters. Restore either or, if the folder has neither, name "
+            f"them with {NAMES_OPTION}."
+        )
+    parameters = (_labelled(*entry, column) for column, entry in enumerate(lists.pop(), 2))
+    note = (
+        "log.param is missing, so the priors are unknown, and the scale factors come from the "
+        "labels, which round them."
+    )
+    run = replace(run, files=run.files + listed(*files), notes=(*run.notes, note))
+    return replace(run, parameters=tuple(parameters))
+
+
+def _labelled(name: str, label: str, column: int) -> Parameter:
+    """A scale of 0.01 puts ``10^{-2}`` before the label, and one of 10 puts ``10~``."""
+    if match := re.match(r"10\^\{([-+]\d\d?)\}|(\d+)~", label):
+        scale = float(f"1e{match[1]}" if match[1] else match[2])
+        return Parameter(name, column, label[match.end() :], scale=scale)
+    return Parameter(name, column, label)
 
 
 def _read_chains(paths: Sequence[Path], root: Root) -> Run:
@@ -94,6 +145,15 @@ def _read_chains(paths: Sequence[Path], root: Root) -> Run:
         if len(table) - copied > _SHARED_ROWS or not copied:
             kept.append(Part(table, np.arange(copied, len(table))) if copied else table)
             marks.append(max(max(updates, default=0) - copied, 0))
+    left = [len(table) - mark for table, mark in zip(kept, marks, strict=True)]
+    if sum(left) < min(_FEWEST_ROWS, sum(marks)):
+        raise Refusal(
+            f"The chains in {root.folder} have only {sum(left)} rows after their last 'update "
+            "proposal' line, and steps taken while the proposal changes are not a Markov chain. "
+            "Continue the run with --update 0 or, to use them anyway, delete those lines."
+        )
+    if ended := [table.name for table, rows in zip(kept, left, strict=True) if not rows]:
+        notes.append(f"Left out, as they end on an update of the proposal: {', '.join(ended)}.")
     return Run(
         format="MontePython",
         source=str(root),
@@ -121,6 +181,58 @@ def _copied_rows(tables: Sequence[TextTable]) -> list[int]:
     return copied
 
 
+def _read_walkers(root: Root, varying: int) -> Run:
+    """CosmoHammer's steps. Any derived columns are left out, since their order is not recorded."""
+    folder = Root.of(root.folder / "CH")
+    raw = [path for path in folder.matching(r".*prob\.out") if "burnin" not in path.name]
+    if exports := root.matching(_WALKERS):
+        tables, notes = open_chains(exports, root.folder)
+        table: Table = tables[0]
+        first, log = 2, 1
+    elif len(raw) == 1 and (points := folder.file(raw[0].name.replace("prob.out", ".out"))):
+        (stored,), notes = open_chains([points], points)
+        tables = [stored, *open_chains(raw, points)[0]]
+        rows = np.arange(min(map(len, tables)))  # a killed run may have written more of one
+        table = Joined((stored,), stored.width, tables[1].read([0], rows))
+        first, log = 0, stored.width
+    else:
+        raise Refusal(f"{folder.folder} lacks CosmoHammer's NAME.out or NAMEprob.out. Restore it.")
+    parameters = unnamed(min(varying, tables[0].width - first), start=first)
+    columns = [p.column for p in parameters]
+    run = Run(
+        format="MontePython CosmoHammer",
+        source=str(root.folder),
+        tables=(table,),
+        parameters=tuple(parameters),
+        files=listed(*(each.path for each in tables)),
+        log_posterior={log: _sign_of_log(spread(table, [log, *columns], 2000))},
+        temperature=1.0,
+        notes=tuple(notes),
+    )
+    return as_ensemble(run, _count_walkers(table, columns[0]))
+
+
+def _sign_of_log(values: Array) -> float:
+    """The export holds ln L where chains hold −ln L, unless mended. ln L falls away outwards."""
+    values = values[len(values) // 2 :]
+    values = values[np.isfinite(values).all(axis=1)]
+    whitened = np.linalg.svd(values[:, 1:] - values[:, 1:].mean(axis=0), full_matrices=False)[0]
+    distances = np.sum(whitened**2, axis=1)
+    return -1.0 if (distances - distances.mean()) @ values[:, 0].argsort().argsort() > 0 else 1.0
+
+
+def _count_walkers(table: Table, column: int) -> int:
+    """A walker that rejects a move repeats its row exactly one step of the ensemble later."""
+    values = table.read([column], np.arange(min(len(table), _ENSEMBLE_ROWS)))[:, 0]
+    order = np.argsort(values, kind="stable")
+    lags = np.diff(order)[np.diff(values[order]) == 0]
+    if not len(lags):
+        raise Refusal(
+            f"No row of {table.name} repeats, so it does not hold whole steps of walkers."
+        )
+    return int(np.bincount(lags).argmax())
+
+
 def _read_nested(root: Root, settings: Settings) -> tuple[Run, list[Entry]]:
     """The sampler's own files if they were kept, as they have ln Z and every mode."""
     order = settings.with_roles("varying", "derived")
@@ -133,7 +245,9 @@ def _read_nested(root: Root, settings: Settings) -> tuple[Run, list[Entry]]:
             raw = folder.at(names.name.partition(".paramnames")[0] + joint)
             if raw.file(".txt") and sampler.FILES.claims(raw):
                 run = sampler.read(raw, Options())
-                return replace(run, format=f"MontePython {run.format}"), order
+                return replace(
+                    run, format=f"MontePython {run.format}", files=(*run.files, str(names))
+                ), order
     modes = [Root.of(folder) for folder in root.matching(r"mode_\d+")]
     exports = root.matching(_EXPORTS) or [
         path for mode in modes for path in mode.matching(_EXPORTS)
@@ -153,6 +267,7 @@ def _read_nested(root: Root, settings: Settings) -> tuple[Run, list[Entry]]:
         kind="nested",
         log_likelihood=run.log_posterior,
         ln_evidence=read_evidence(stats[0] if stats else None, multinest.EVIDENCE),
+        files=run.files + listed(*stats[:1]),
     ), order
 
 

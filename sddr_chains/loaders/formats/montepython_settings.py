@@ -3,16 +3,18 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...errors import Refusal
 from ...priors import Distribution, Expression, normal, uniform
 from ...run import Parameter
+from .. import theory
 from ..fields import to_number
 from ..files import read_text
 
 _ENTRY = re.compile(r"""(?m)^\s*data\.parameters\[\s*['"]([^'"]+)['"]\s*\]\s*=\s*[\[(]([^\]\n]*)""")
+_ARGUMENT = re.compile(r"""['"](\w+)['"]\s*(?:\]\s*=|:)\s*('[^']*'|"[^"]*"|[^\s,}]+)""")
 _SETTING = re.compile(r"(?m)^(\w+)\.(\w+)[ \t]*=[ \t]*(.*)")
 
 
@@ -31,7 +33,12 @@ class Entry:
     def parameter(self, column: int, label: str) -> Parameter:
         label = label if self.scale == 1 else ""  # MontePython's labels include the scale
         if self.role == "varying":
-            return Parameter(self.name, column, label, False, self.scale, self.low, self.high)
+            varying = Parameter(self.name, column, label, False, self.scale, self.low, self.high)
+            doubt = (
+                f"log.param declares a 'gaussian' prior on {self.name}, which MontePython itself "
+                "ignores but some of its forks apply."
+            )
+            return varying if self.flat else replace(varying, why_no_prior=doubt)
         scale = self.scale if self.role == "derived" else 1.0
         return Parameter(self.name, column, label, True, scale)
 
@@ -42,7 +49,7 @@ class Settings:
 
     entries: Mapping[str, Entry]
     values: Mapping[tuple[str, str], str]
-    arguments: Mapping[str, float]  # numbers passed straight to CLASS
+    arguments: Mapping[str, str]  # passed straight to CLASS
 
     @classmethod
     def read(cls, path: Path) -> "Settings":
@@ -52,12 +59,24 @@ class Settings:
         if not entries:
             raise Refusal(f"{path} lists no data.parameters. Restore the one MontePython wrote.")
         values = {(owner, key): value.strip() for owner, key, value in _SETTING.findall(text)}
-        passed = re.findall(r"""cosmo_arguments\[['"](\w+)['"]\]\s*=\s*(\S+)""", text)
-        arguments = {key: x for key, value in passed if (x := to_number(value)) is not None}
+        passed = "\n".join(re.findall(r"cosmo_arguments(.*)", text))
+        arguments = {key: value.strip("'\" ") for key, value in _ARGUMENT.findall(passed)}
         return cls(entries, values, arguments)
 
     def with_roles(self, *roles: str) -> list[Entry]:
         return [entry for role in roles for entry in self.entries.values() if entry.role == role]
+
+    def fixed(self) -> dict[str, float]:
+        numbers = {k: to_number(v) for k, v in self.arguments.items() if k not in self.entries}
+        passed = {name: number for name, number in numbers.items() if number is not None}
+        return passed | {entry.name: entry.start for entry in self.with_roles("fixed")}
+
+    def theory_conditions(self) -> tuple[str, ...]:
+        """The likelihoods' requests are logged too, so ``output`` lists all that CLASS computed."""
+        return theory.class_conditions(
+            perturbations=bool(self.arguments.get("output")),
+            use_ppf=self.arguments.get("use_ppf", "yes"),
+        )
 
     def prior(self, entry: Entry) -> Distribution | None:
         """Flat between the limits, times any Gaussians that likelihoods add."""
