@@ -47,7 +47,7 @@ def _read_file(root: Root, options: Options) -> Run:
     if is_hdf5(path):
         with open_hdf5(path) as file:
             result = {key: _from_hdf5(file[key]) for key in (*_KEYS, "priors") if key in file}
-            result["meta_data"] = list(file["meta_data"]) if "meta_data" in file else []
+            result["meta_data"] = [_REWEIGHTED] if f"meta_data/{_REWEIGHTED}" in file else []
         priors = result.get("priors")
         result["priors"] = _parse(priors) if isinstance(priors, str) else priors
     else:
@@ -73,7 +73,9 @@ def _from_hdf5(item: Any) -> Any:
     value = item[()]
     if isinstance(value, np.ndarray) and value.dtype.kind in "OS":
         return [text_of(each) for each in value.ravel()]
-    return text_of(value) if isinstance(value, bytes) else value
+    if isinstance(value, bytes):
+        return None if value == b"__none__" else text_of(value)
+    return value
 
 
 def _read_object(source: Any, options: Options) -> Run:

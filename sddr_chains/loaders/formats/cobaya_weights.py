@@ -7,6 +7,7 @@ dropped, as by a new cut, those after it are divided by the old posterior of som
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,15 @@ _ROUNDING = 0.01  # in ln weight; the columns have eight digits
 _WINDOW = 100  # rows; Cobaya pairs at least this many by position
 _WINDOWS = 12  # tried in each chain
 _LEAST_CORRELATION = 0.1  # sound windows give about 0.6, and wrong ones 0 or less
+
+
+class _Rows(NamedTuple):
+    """What is compared between a run and its parent."""
+
+    points: Array  # each row's position, as one item that can be sorted
+    weights: Array
+    log_posterior: Array
+    excess: Array  # ln(weight / posterior), which post-processing should change only by a constant
 
 
 @dataclass(frozen=True)
@@ -51,21 +61,24 @@ def with_parents_weights(run: Run, parent: Run, thin: int) -> Run | None:
         return None
     if not set(names) <= {p.name for p in run.parameters}:
         return None
-    if thin == 1 and all(_ends_a_chain(table, run, parent, names) for table in run.tables):
+    if all(_ends_a_chain(table, run, parent, names) for table in run.tables):
         return run
-    old = [_rows(parent, table, names, thin=thin) for table in parent.tables]
-    old_points, old_excess, _ = map(np.concatenate, zip(*old, strict=True))
-    order = np.argsort(old_points)
-    # Thinning rounds each weight up or down, so by less than a factor of two.
-    tolerance = _ROUNDING + (np.log(4) if thin > 1 else 0)
+    old = _Rows(
+        *map(np.concatenate, zip(*(_rows(parent, t, names) for t in parent.tables), strict=True))
+    )
+    order = np.argsort(old.points)
     right, sound = [], True
     for table in run.tables:
-        points, excess, log_posterior = _rows(run, table, names)
-        found = order[np.searchsorted(old_points, points, sorter=order) % len(order)]
-        if np.any(old_points[found] != points):
+        new = _rows(run, table, names)
+        found = order[np.searchsorted(old.points, new.points, sorter=order) % len(order)]
+        if np.any(old.points[found] != new.points):
             return None
-        right.append(old_excess[found] + log_posterior)
-        sound = sound and _agree(excess, old_excess[found], tolerance)
+        excess, counts, tolerance = old.excess[found], old.weights[found], _ROUNDING
+        if thin > 1 and not np.any(counts % 1):  # each count was divided, then rounded up or down
+            excess = excess + np.log(np.maximum(1 / thin, 1 / counts))  # the average outcome
+            tolerance += np.log(4)
+        right.append(excess + new.log_posterior)
+        sound = sound and _agree(new.excess, excess, tolerance)
     if sound:
         return run
     top = max(logs.max() for logs in right)
@@ -80,13 +93,7 @@ def with_parents_weights(run: Run, parent: Run, thin: int) -> Run | None:
     return replace(run, tables=tuple(tables), notes=(*run.notes, note))
 
 
-def _rows(
-    run: Run, table: Table, names: Sequence[str], rows: Array | None = None, thin: int = 1
-) -> tuple[Array, Array, Array]:
-    """Each row's position as one sortable item, its ln(weight / posterior), and its ln posterior.
-
-    Post-processing should keep the second, but for a constant.
-    """
+def _rows(run: Run, table: Table, names: Sequence[str], rows: Array | None = None) -> _Rows:
     column = {p.name: p.column for p in run.parameters}
     assert run.weight is not None
     logs, cooling = run.log_posterior or {}, run.log_weight or {}
@@ -96,12 +103,13 @@ def _rows(
     def total(terms: Sum) -> Array:
         return sum((factor * values[index] for index, factor in terms.items()), np.zeros(1))
 
-    # A row that survived thinning has this weight on average.
-    weights = np.maximum(values[run.weight] / thin, 1) if thin > 1 else values[run.weight]
+    weights = values[run.weight]
     points = np.column_stack([values[column[name]] for name in names])
     with np.errstate(all="ignore"):
         excess = np.log(weights) + total(cooling) - total(logs)
-    return points.view(f"V{points.itemsize * len(names)}")[:, 0], excess, total(logs)
+    return _Rows(
+        points.view(f"V{points.itemsize * len(names)}")[:, 0], weights, total(logs), excess
+    )
 
 
 def _agree(new: Array, old: Array, tolerance: float) -> bool:
@@ -114,12 +122,12 @@ def _agree(new: Array, old: Array, tolerance: float) -> bool:
 def _ends_a_chain(table: Table, run: Run, parent: Run, names: Sequence[str]) -> bool:
     """Whether a table is all of a parent's last rows and begins soundly, which is quick to see."""
     first = np.arange(min(_WINDOW, len(table)))
-    points, excess, _ = _rows(run, table, names, first)
-    for old in parent.tables:
-        if len(old) >= len(table) and not isinstance(old, _Reweighted):
-            old_points, old_excess, _ = _rows(parent, old, names, first + len(old) - len(table))
-            if np.all(old_points == points):
-                return _agree(excess, old_excess, _ROUNDING)
+    new = _rows(run, table, names, first)
+    for chain in parent.tables:
+        if len(chain) >= len(table) and not isinstance(chain, _Reweighted):
+            old = _rows(parent, chain, names, first + len(chain) - len(table))
+            if np.all(old.points == new.points):
+                return _agree(new.excess, old.excess, _ROUNDING)
     return False
 
 
