@@ -17,8 +17,10 @@ from ..markup import chain_html
 from ..priors import Prior
 from ..run import Kind, Parameter, Run
 from ..types import Array
+from .derived import with_derived
 from .prior_check import named_priors, settle_prior
 from .rows import Rows, Segment
+from .sample_check import check_sample
 from .selection import Part, select
 from .store import Store
 from .summary import summarise
@@ -40,7 +42,10 @@ class Chain:
         burn_in: float | None = None,
     ) -> None:
         self.inputs = tuple(str(Path(file).absolute()) for file in run.files)
-        self.rows = Rows(run, select(run, burn_in))
+        rows = Rows(run, select(run, burn_in))
+        self.rows = with_derived(rows, named_priors(rows, priors, "priors"))
+        check_sample(self.rows)
+        run = self.rows.run
         self.run = self.rows.run = replace(run, theory_cuts=self.rows.obeyed(run.theory_cuts))
         self._stated: dict[str, Any] = {"priors": {}, "cuts": [], "burn_in": burn_in}
         self._state(priors, cuts)

@@ -7,26 +7,46 @@ import numpy as np
 
 from ..errors import Refusal
 from ..run import Parameter, Run, Sum
+from ..types import Array
 from .base import Options
+from .naming import spelling
 from .nested import from_contours
-from .row_order import as_ensemble, with_row_order
+from .not_samples import check_not_grid
+from .row_order import as_ensemble, has_equal_weights, with_row_order
 from .tables import Part, spread, usable
+from .weights import LOG_WEIGHT, NO_WEIGHTS, WEIGHT, WEIGHTS_OPTION, check_no_weights_missed
 
-_WEIGHT = r"weights?|mult|multiplicity"
-_LOG_WEIGHT = r"(log|ln)_?(weights?|wt)|log_w"
 _LOG_POSTERIOR = r"(log|ln)_?(post|posterior|prob|probability)"
 _LOG_LIKELIHOOD = r"(log|ln)_?likelihood|lnlike|log_like"
-_COUNTER = r"index|step|draw|iteration|chain|walker|nlive"
-_STATISTIC = r"chi2.*|(minus|-)?(log|ln)_?(prior|like).*|logl|lnl|.+__"  # signs unsure: unused
+_NUMBER = r"(_?(id|idx|index|no|num|number))?"
+_CHAIN, _WALKER = f"chain{_NUMBER}", f"walker{_NUMBER}"
+_COUNTER = (
+    rf"index|idx|id|(n_?)?(step|draw|iter|iteration|sample|row|call|eval|live)s?{_NUMBER}"
+    rf"|{_CHAIN}|{_WALKER}"
+)
+_PROGRESS = (
+    r"(.*_)?(n?accept(ed|ance)?|acc_?(rate|frac|ratio)|accept(ance)?(rate|frac(tion)?|ratio))(_.*)?"
+    r"|swap_?rate|time_?stamp|elapsed.*|(wall|cpu|run)_?(time|clock)|step_?size|tree_?depth"
+    r"|diverg(ing|ent)|(log|ln)_?(z|z_?err|vol)"
+)
+_STATISTIC = (  # their signs are unsure, so they are not used
+    rf"chi_?(2|sq).*|(minus|neg)?_?((log|ln)_?(prior|like).*|logl|lnl|{_LOG_POSTERIOR})|.+__"
+)
+_INVERSE_TEMPERATURE = r"(pt_?)?betas?|inv(erse)?_?(t|temp|temperature)s?"
+_TEMPERATURE = rf"(pt_?|chain_?|i_?)?(t|temp|temperature)s?{_NUMBER}|rung"
+_LADDER_STEP = 0.02  # neighbouring temperatures differ by more than this
 
 
 def with_named_columns(run: Run, options: Options) -> Run:
     """Take the weights and log-densities that the user names out of the parameters."""
     if isinstance(spec := options.weights, str):
         option = "--weights (Python: weights=)"
-        if logarithm := re.fullmatch(r"exp\((.+)\)", spec):
-            run, column = _take(run, logarithm[1], option)
-            run = replace(run, weight=None, log_weight={column: 1.0})
+        if spec.lower() == NO_WEIGHTS:
+            if not has_equal_weights(run):
+                raise Refusal(f"{run.source} has weights of its own. Leave out {option}.")
+        elif logarithm := re.fullmatch(r"exp\((.+)\)", spec):
+            run, terms = _take_scaled(run, logarithm[1], option)
+            run = replace(run, weight=None, log_weight=terms)
         elif spec != "weight" or run.weight is None or _find(run, spec):  # else already in use
             run, column = _take(run, spec, option)
             run = replace(run, weight=column, log_weight=None)
@@ -64,7 +84,7 @@ def _without(run: Run, *taken: Parameter) -> Run:
 
 
 def _find(run: Run, pattern: str) -> list[Parameter]:
-    return [p for p in run.parameters if re.fullmatch(pattern, p.name.lower().replace(" ", "_"))]
+    return [p for p in run.parameters if re.fullmatch(pattern, spelling(p.name))]
 
 
 def _one(run: Run, pattern: str, option: str) -> Parameter | None:
@@ -79,23 +99,73 @@ def interpret(run: Run, options: Options) -> Run:
     """A table whose columns are all parameters so far, read by their names and the options."""
     run = with_named_columns(run, options)
     if options.weights is None:
-        option = "--weights NAME or --weights 'exp(NAME)' (Python: weights=)"
-        if weight := _one(run, f"{_WEIGHT}|{_LOG_WEIGHT}", option):
-            spec = weight.name if weight in _find(run, _WEIGHT) else f"exp({weight.name})"
-            run = with_named_columns(run, Options(weights=spec))
+        run = _with_weights(run)
     if options.log_posterior is None and options.log_likelihood is None:
         option = "--log-posterior NAME (Python: log_posterior=)"
-        if post := _one(run, f"(minus|-)?({_LOG_POSTERIOR})", option):
+        if post := _one(run, f"(minus_?)?({_LOG_POSTERIOR})", option):
             sign = 1.0 if post in _find(run, _LOG_POSTERIOR) else -1.0
             run = replace(_without(run, post), log_posterior={post.column: sign})
-    run = _with_likelihood(run)
-    unused = _find(run, f"{_STATISTIC}|{_WEIGHT}|{_LOG_WEIGHT}|(minus)?{_LOG_POSTERIOR}")
-    parameters = (replace(p, derived=p.derived or p in unused) for p in run.parameters)
-    run = _split(replace(run, parameters=tuple(parameters)))
+    run = _split(_with_likelihood(_cold_rows(run)))
     counters = (
         p for p in _find(run, _COUNTER) if not np.any(spread(run.tables[0], [p.column]) % 1)
     )
-    return with_row_order(_without(run, *counters))
+    run = _without(run, *counters)
+    unused = _find(run, f"{_STATISTIC}|{_PROGRESS}")
+    if run.weight is not None or run.log_weight:
+        unused += _find(run, f"{WEIGHT}|{LOG_WEIGHT}")
+    parameters = (replace(p, derived=p.derived or p in unused) for p in run.parameters)
+    run = replace(run, parameters=tuple(parameters))
+    check_not_grid(run)
+    if options.weights is None:
+        names = {p.name for p in unused}
+        check_no_weights_missed(run, [p for p in run.parameters if p.name not in names])
+    return with_row_order(run, weights_stated=options.weights is not None)
+
+
+def _with_weights(run: Run) -> Run:
+    """Use the column that is named as weights, or as their logarithms."""
+    weight = _one(run, f"{WEIGHT}|{LOG_WEIGHT}", WEIGHTS_OPTION)
+    if weight is None:
+        return run
+    spec = weight.name if weight in _find(run, WEIGHT) else f"exp({weight.name})"
+    if "weight" not in spelling(weight.name):
+        note = f"The weights are {spec}. If it is a parameter, give --weights {NO_WEIGHTS}."
+        run = replace(run, notes=(*run.notes, note))
+    return with_named_columns(run, Options(weights=spec))
+
+
+def _cold_rows(run: Run) -> Run:
+    """Only the rows at temperature 1, if a column shows several.
+
+    Parameters are called ``beta`` and ``T`` too, but do not keep to a few values.
+    """
+    for key in _find(run, f"{_INVERSE_TEMPERATURE}|{_TEMPERATURE}"):
+        columns = [key.column, *(p.column for p in run.parameters)]
+        some = np.vstack([spread(table, columns, 1000) for table in run.tables])
+        levels, counts = np.unique(some[:, 0], return_counts=True)
+        if key in _find(run, _INVERSE_TEMPERATURE):
+            levels, counts = levels[::-1], counts[::-1]
+        most = max(len(np.unique(column)) for column in some.T)
+        is_ladder = len(levels) > 1 and len(levels) < most / 10
+        has_cold = len(levels) > 1 and levels[0] == 1 and abs(levels[1] - 1) > _LADDER_STEP
+        if has_cold and (is_ladder or counts[0] > len(some) / 20):
+            cold = [Part(t, np.flatnonzero(t.read([key.column]) == 1)) for t in run.tables]
+            tables, _ = usable(cold, run.source)
+            note = f"Of several temperatures, only the rows with {key.name} = 1 are kept."
+            run = replace(_without(run, key), tables=tuple(tables), notes=(*run.notes, note))
+            return run if run.kind != "ensemble" else _cold_walkers(run, cold[0].rows)
+        if is_ladder and levels.min() >= 0:
+            raise Refusal(
+                f"The column {key.name} of {run.source} takes only {len(levels)} values, so the "
+                "rows seem to be at several temperatures. Keep only those at temperature 1, or "
+                "rename the column if it means something else."
+            )
+    return run
+
+
+def _cold_walkers(run: Run, rows: Array) -> Run:
+    """An ensemble that is left with these rows has as many walkers as its first step."""
+    return as_ensemble(run, max(int(np.count_nonzero(rows < run.walkers)), 1))
 
 
 def _with_likelihood(run: Run) -> Run:
@@ -127,7 +197,7 @@ def _with_likelihood(run: Run) -> Run:
 
 def _split(run: Run) -> Run:
     """One table per value of a ``chain`` column, or an ensemble by a ``walker`` column."""
-    keys = _find(run, "walker") or _find(run, "chain")
+    keys = _find(run, _WALKER) or _find(run, _CHAIN)
     if not keys or len(run.tables) > 1 or run.kind != "series":
         return run
     (table,) = run.tables
@@ -135,7 +205,7 @@ def _split(run: Run) -> Run:
     labels = np.unique(values)
     if not np.isfinite(labels).all() or len(labels) > len(table) / 2:
         raise Refusal(f"The {keys[0].name} column of {run.source} does not number any chains.")
-    if keys[0].name.lower() == "walker" and len(labels) > 1:
+    if _find(run, _WALKER) and len(labels) > 1:
         cycle = np.resize(values[: len(labels)], len(values))
         if np.array_equal(values, cycle):
             return as_ensemble(run, len(labels))

@@ -34,6 +34,12 @@ def named(names: Iterable[object], *, start: int = 0) -> list[Parameter]:
     ]
 
 
+def spelling(name: str) -> str:
+    """A name in lower case with ``_`` between its words: ``.Log(weight)`` is ``log_weight``."""
+    name = re.sub(r"^-", "minus", name.lower())
+    return "_".join(re.findall(r"\w+", name)).lstrip("_")
+
+
 def unnamed(count: int, *, start: int = 0) -> list[Parameter]:
     return named((f"param{number + 1}" for number in range(count)), start=start)
 

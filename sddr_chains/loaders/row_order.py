@@ -6,16 +6,20 @@ import numpy as np
 
 from ..run import Run, Sum, Table
 from ..types import Array
+from .bookkeeping import sorted_by, without_bookkeeping
+from .not_samples import check_not_dead_points, closing_in
 from .tables import Part, spread
 
 _ROWS = 20_000  # enough to see either pattern
 _MOST_WALKERS = 2000
 
 
-def with_row_order(run: Run) -> Run:
+def with_row_order(run: Run, *, weights_stated: bool = False) -> Run:
     """The run as nested samples or as interleaved walkers, if its rows plainly are."""
     if run.kind == "series":
-        run = as_nested(run) or run
+        run = as_ordered(run, weights_stated=weights_stated) or run
+    if run.kind in ("series", "ensemble"):
+        run = without_bookkeeping(run)
     if run.kind == "series" and run.weight is None and (walkers := _walkers(run)):
         note = f"The rows repeat with period {walkers}, so they are read as that many walkers."
         return as_ensemble(replace(run, notes=(*run.notes, note)), walkers)
@@ -44,6 +48,33 @@ def as_ensemble(run: Run, walkers: int) -> Run:
         for table in run.tables
     )
     return replace(run, tables=tables, kind="ensemble", walkers=walkers)
+
+
+def as_ordered(run: Run, *, weights_stated: bool) -> Run | None:
+    """The run without a burn-in, if its rows are in order of likelihood or of a column."""
+    nested, key = as_nested(run), sorted_by(run)
+    if not has_equal_weights(run):
+        if key and nested and not (run.log_likelihood or run.log_posterior):
+            first, last = spread(run.tables[0], [key.column], 2)[:, 0]
+            nested = _with_contours(run, {key.column: float(np.sign(last - first))})
+            parameters = (replace(p, derived=p.derived or p == key) for p in run.parameters)
+            return replace(nested, parameters=tuple(parameters))
+    elif (positions := closing_in(run)) is not None and not _walkers(without_bookkeeping(run)):
+        if not weights_stated:
+            check_not_dead_points(run, positions)
+        return nested or _as_independent(run)
+    if nested or key is None:
+        return nested
+    doubt = (
+        f"The rows are sorted by {key.name}, so they are read as independent draws. If they come "
+        "from a Markov chain, the error is too small: use the rows in their original order."
+    )
+    return replace(run, kind="independent", doubts=(*run.doubts, doubt))
+
+
+def has_equal_weights(run: Run) -> bool:
+    logs = _log_weights(run, np.unique(np.linspace(0, len(run.tables[0]) - 1, 100).astype(int)))
+    return bool(np.all(logs == logs[0]))
 
 
 def as_nested(run: Run) -> Run | None:
@@ -102,7 +133,8 @@ def _walkers(run: Run) -> int | None:
     values = table.read(columns, rows)[:, 0]
     if not np.isfinite(values).all() or not np.ptp(values):
         return None
-    spectrum = abs(np.fft.rfft((values - values.mean()) / np.ptp(values), 2 * len(rows))) ** 2
+    ranks = np.searchsorted(np.sort(values), values)  # or two outliers would look like a period
+    spectrum = abs(np.fft.rfft(ranks - ranks.mean(), 2 * len(rows))) ** 2
     similarity = np.fft.irfft(spectrum)[: min(_MOST_WALKERS + 2, len(rows) // 4)]
     lag = 1 + int(similarity[1:-1].argmax())
     excess = (similarity[lag] - max(similarity[lag - 1], similarity[lag + 1], 0)) / similarity[0]

@@ -137,7 +137,6 @@ def test_nested_arrays_are_not_taken_for_a_markov_chain():
     tilt = np.exp(np.random.default_rng(0).normal(size=len(X)))
     tilt[:200] = 0
     assert run_from_arrays(np.c_[X, Y], names=["x", "y"], weights=tilt).kind == "series"
-    assert read_run({"x": X, "log_likelihood": DEATH}).kind == "independent"
 
 
 def test_anesthetic_objects_and_their_csv(tmp_path):

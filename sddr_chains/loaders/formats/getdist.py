@@ -11,11 +11,13 @@ import numpy as np
 from ...errors import Refusal
 from ...run import Kind, Run
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
+from ..bookkeeping import without_bookkeeping
 from ..fields import to_number
 from ..files import Root, decode, first_bytes, listed, plain_name
 from ..naming import NAMES_OPTION, unnamed, with_names, with_paramnames
+from ..not_samples import check_not_grid
 from ..ranges import with_ranges, with_ranges_file
-from ..row_order import as_nested
+from ..row_order import as_ordered
 from ..tables import open_chains, spread
 from ..temperature import tempered
 from . import cosmomc, plain
@@ -77,10 +79,10 @@ def _read_chains(paths: list[Path], root: Root, options: Options) -> Run:
     if inputs:
         run, temperature = cosmomc.with_inputs(run, inputs)
         settings = {"temperature": temperature} | settings
-    return _with_properties(run, settings)
+    return _with_properties(run, settings, options)
 
 
-def _with_properties(run: Run, properties: Mapping[str, Any]) -> Run:
+def _with_properties(run: Run, properties: Mapping[str, Any], options: Options) -> Run:
     """Apply GetDist's record of the sampler, the burn-in and the temperature."""
     run = replace(
         run,
@@ -89,12 +91,16 @@ def _with_properties(run: Run, properties: Mapping[str, Any]) -> Run:
     )
     if run.log_posterior and np.ptp(spread(run.tables[0], list(run.log_posterior))) == 0:
         run = replace(run, log_posterior=None)  # GetDist's filler for unknown values
-    if run.kind != "independent" and (nested := as_nested(run)):
-        run = nested
+    check_not_grid(run)
+    if run.kind != "independent" and (
+        ordered := as_ordered(run, weights_stated=bool(options.weights))
+    ):
+        run = ordered
     if run.kind != "series":  # the column may hold -ln L or -2 ln L, and with or without the prior
         return (
             run if properties.get("sampler") == "uncorrelated" else replace(run, log_posterior=None)
         )
+    run = without_bookkeeping(run)
     return tempered(run, to_number(str(properties.get("temperature", 1))) or 1.0)
 
 
@@ -123,7 +129,7 @@ def _read_samples(samples: Any, options: Options) -> Run:
         for name in bounds.lower | bounds.upper
     }
     properties = {"sampler": samples.sampler} | getattr(samples.properties, "params", {})
-    return _with_properties(with_ranges(run, ranges), properties)
+    return _with_properties(with_ranges(run, ranges), properties, options)
 
 
 FILES = FileFormat(

@@ -2,10 +2,12 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -17,12 +19,14 @@ from ..columns import interpret
 from ..delimited import columns_with_digits, read_table
 from ..fields import is_row
 from ..files import Root, decode, first_bytes, listed, opened
-from ..naming import NAMES_OPTION, label, named, unnamed, with_names
+from ..naming import NAMES_OPTION, label, named, spelling, unnamed, with_names
 from ..tables import usable
+from ..weights import LOG_WEIGHT, WEIGHT
 from . import dynesty, nautilus
 from .arrays import run_from_arrays
 
 _SUFFIXES = (".txt", ".dat", ".csv", ".tsv", ".npy", ".npz")
+_CORRUPT = ValueError, EOFError, OSError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error
 _NUMPY, _PICKLE = (b"\x93NUMPY", b"PK\x03\x04"), tuple(b"\x80%c" % n for n in range(2, 6))
 
 
@@ -91,13 +95,38 @@ def _read_numpy(path: Path, options: Options) -> Run:
     try:
         with opened(path) as stream:
             content = np.load(BytesIO(stream.read()), allow_pickle=False)
-        if isinstance(content, np.ndarray):
-            return from_array(content, path.name, options)
-        return _read_object(content, options)
+        if not isinstance(content, np.ndarray):
+            content, pickled = _plain_entries(content)
     except Refusal:
         raise
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+    except _CORRUPT as error:
         raise Refusal(f"Cannot read {path}: {error}. Save it again as plain arrays.") from None
+    if isinstance(content, np.ndarray):
+        return from_array(content, path.name, options)
+    if not pickled:
+        return _read_object(content, options)
+    note = f"Pickles could run code, so these entries were not opened: {', '.join(pickled)}."
+    needed = f"{WEIGHT}|{LOG_WEIGHT}|samples|chains?"
+    try:
+        if any(re.fullmatch(needed, spelling(key)) for key in pickled):
+            raise Refusal(f"Save the samples and weights in {path} again as plain arrays.")
+        run = _read_object(content, options)
+    except Refusal as refusal:
+        raise Refusal(f"{refusal} {note}") from None
+    return replace(run, notes=(*run.notes, note))
+
+
+def _plain_entries(archive: Any) -> tuple[dict[str, Any], list[str]]:
+    """An archive's arrays, and the names of the entries that are pickled objects instead."""
+    arrays, pickled = {}, []
+    for key in archive:
+        try:
+            arrays[key] = archive[key]
+        except ValueError as error:
+            if "allow_pickle" not in str(error):  # NumPy has no other way to say so
+                raise
+            pickled.append(key)
+    return arrays, pickled
 
 
 def from_array(values: Any, name: str, options: Options) -> Run:

@@ -1,0 +1,169 @@
+"""Finding the columns that are functions of the others, in sources that do not mark them.
+
+Each column is fitted by a polynomial in the columns before it. A small misfit is not enough, as
+sampled parameters can be tightly correlated. Either the misfit must be mere rounding, or the
+log-posterior must show that the column is not needed.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from math import comb, isfinite
+
+import numpy as np
+
+from ..loaders.nested import distinct_rows
+from ..types import Array
+from .rows import Rows
+from .store import sound
+
+UNDECLARED = ("table", "arrays", "anesthetic", "GetDist text", "GetDist MCSamples", "MultiNest")
+"""The formats that need not say which columns were sampled."""
+
+_ROWS = 2000
+_FEWEST_ROWS = 100
+_ROWS_PER_TERM = 4
+_HIGHEST_DEGREE = 6
+_TERMS = 130  # beyond a quadratic's; the time grows as their square
+_FEW_COLUMNS = 15  # among more, a fit is slow, so is tried only if a linear one nearly works
+_CLOSE = 0.1  # of a column's scatter: a fit that leaves more does not explain the column
+_ROUNDED = 0.01  # the same, for the coarsest rounding that still shows a function to be exact
+_UNEXPLAINED = 0.25  # variance of the log-posterior; leaving out a sampled parameter adds 0.5
+_FLAT = 2.0  # kurtosis; a prior that the log-posterior cannot show is uniform, which has 1.8
+_PEAKED = 4.5  # ln L cannot show a Gaussian prior either, which has 3; a fit's error has more
+
+
+def with_derived(rows: Rows, with_priors: Collection[str]) -> Rows:
+    """The rows, with the parameters that follow from the others marked as derived."""
+    run = rows.run
+    sampled = [p for p in run.parameters if not p.derived]
+    if run.format not in UNDECLARED or run.prior.marginals or len(sampled) < 2:
+        return rows
+    stated = {p.name for p in sampled if p.name in with_priors or isfinite(p.high - p.low)}
+    if len(stated) == len(sampled):
+        return rows
+    if len(stated) > 1:  # a lone prior may be that of a derived parameter which is being tested
+        sampled.sort(key=lambda p: p.name not in stated)
+    index = np.unique(typical_rows(rows))
+    columns = rows.at([p.name for p in sampled], index)
+    columns = {name: x for name, x in columns.items() if sound(x).all() and np.ptp(x)}
+    if len(columns) < 2:
+        return rows
+    values = np.column_stack(list(columns.values()))
+    # Each walker's rows are put together, and a point that it stayed at is counted once.
+    order = np.argsort(rows.steps_and_walkers[1][index], kind="stable")
+    order = order[distinct_rows(values[order])[0]]
+    if len(order) < _FEWEST_ROWS + _ROWS_PER_TERM * len(columns):
+        return rows
+    log_density = None if rows.level is None else rows.level[index[order]]
+    flattest = _FLAT if run.log_posterior else _PEAKED
+    found = [list(columns)[j] for j in _functions(values[order], log_density, flattest)]
+    if not found:
+        return rows
+    note = f"Read as derived, as they are functions of other columns: {', '.join(found)}."
+    parameters = tuple(replace(p, derived=p.derived or p.name in found) for p in run.parameters)
+    return Rows(replace(run, parameters=parameters, notes=(*run.notes, note)), rows.selection)
+
+
+def typical_rows(rows: Rows) -> Array:
+    """Increasing indices of rows, picked in proportion to their weight."""
+    shares = (np.arange(_ROWS) + 0.5) / _ROWS
+    return np.searchsorted(np.cumsum(rows.weights), shares)
+
+
+def _functions(values: Array, log_density: Array | None, flattest: float) -> list[int]:
+    """The columns that are functions of those that remain.
+
+    A misfit with less kurtosis than `flattest` may be a parameter's scatter within a tight prior.
+    """
+    scores = (values - values.mean(axis=0)) / values.std(axis=0)
+    residuals = lru_cache(maxsize=1)(lambda basis: polynomial_residuals(scores[:, basis], scores))
+    # A function of nearly Gaussian columns is either nearly linear in them or far from Gaussian.
+    linear_misfit = abs(np.diag(np.linalg.qr(scores, mode="r"))) / len(scores) ** 0.5
+    is_skewed = (abs(np.mean(scores**3, axis=0)) > 0.5) | (abs(_kurtosis(scores) - 3) > 1)
+    found: dict[int, tuple[tuple[int, ...], Array]] = {}
+
+    def examine(j: int, among: int) -> None:
+        basis = tuple(i for i in range(among) if i != j and i not in found)
+        is_cheap = len(basis) <= _FEW_COLUMNS or j - 1 in found  # which left its fit behind
+        is_suspect = is_skewed[j] or linear_misfit[j] < 3 * _CLOSE
+        if basis and (linear_misfit[j] < _CLOSE / 2 or (is_cheap and is_suspect)):
+            residual = residuals(basis)[:, j]
+            # Differences are compared, as any two slow random walks look related.
+            moves, left = np.diff(scores[:, j]), np.diff(residual)
+            if np.median(abs(left[moves != 0] / moves[moves != 0])) < _CLOSE:
+                found[j] = basis, residual
+
+    count = values.shape[1]
+    for j in range(count):
+        examine(j, among=j)
+    if _degree(count - len(found) - 1, len(scores)) > 2:  # a chi-squared may precede its arguments
+        for j in np.flatnonzero(is_skewed):
+            if j not in found:
+                examine(int(j), among=count)
+    if not found:
+        return []
+    rounding = _rounding(values) / values.std(axis=0)
+    exact = [j for j, fit in found.items() if _is_exact(scores, rounding, j, *fit)]
+    smooth = [j for j, (_, residual) in found.items() if _kurtosis(residual) > flattest]
+    likely = sorted({*exact, *smooth})
+    if len(likely) > len(exact) and _explains(np.delete(scores, likely, axis=1), log_density):
+        return likely
+    return sorted(exact)
+
+
+def _is_exact(
+    scores: Array, rounding: Array, j: int, basis: Sequence[int], residual: Array
+) -> bool:
+    """Whether rounding the column and its arguments accounts for the misfit."""
+    slopes = np.linalg.lstsq(scores[:, basis], scores[:, j], rcond=None)[0]
+    error = rounding[j] + abs(slopes) @ rounding[list(basis)]
+    return bool(residual.std() < min(2 * error, _ROUNDED))
+
+
+def _rounding(values: Array) -> Array:
+    """Each column's typical error from being written with few digits, or held as floats."""
+    values = values[:: len(values) // 100 + 1]
+    sizes = 10 ** np.floor(np.log10(np.where(values == 0, 1, abs(values))))
+    errors = np.where((values == values.astype(np.float32)).all(axis=0), 1e-7, 1e-12)
+    for digits in range(10, -1, -1):
+        whole = values / sizes * 10.0**digits
+        errors[(abs(whole - whole.round()) < 1e-4).all(axis=0)] = 0.3 * 10.0**-digits
+    return errors * sizes.max(axis=0)
+
+
+def _explains(scores: Array, log_density: Array | None) -> bool:
+    """Whether the log-posterior varies, and is a function of these columns alone."""
+    if log_density is None or log_density.var() < _UNEXPLAINED:
+        return False
+    return bool(polynomial_residuals(scores, log_density).var() < _UNEXPLAINED)
+
+
+def _kurtosis(values: Array) -> Array:
+    return np.mean(values**4, axis=0) / (np.mean(values**2, axis=0) ** 2 + 1e-300)
+
+
+def _degree(dimension: int, rows: int) -> int:
+    """The highest degree of polynomial that these rows can fit, and quickly."""
+    most = rows // _ROWS_PER_TERM
+    degrees = range(3, _HIGHEST_DEGREE + 1)
+    affordable = [n for n in degrees if comb(dimension + n, n) <= min(most, _TERMS)]
+    return max(affordable, default=2 if comb(dimension + 2, 2) <= most else 1)
+
+
+def polynomial_residuals(positions: Array, targets: Array, degree: int = _HIGHEST_DEGREE) -> Array:
+    """What a polynomial of at most this degree leaves, enlarged to allow for overfitting."""
+    count, dimension = positions.shape
+    axes = np.linalg.qr(positions - positions.mean(axis=0))[0].T * count**0.5
+    latest = [(0, np.ones(count))]  # each term, and the first axis that may yet multiply it
+    terms = [np.ones(count)]
+    for _ in range(min(degree, _degree(dimension, count))):
+        latest = [(i, term * axes[i]) for first, term in latest for i in range(first, dimension)]
+        terms += [term for _, term in latest]
+    design = np.array(terms)
+    design /= np.linalg.norm(design, axis=1, keepdims=True)
+    gram = design @ design.T + 1e-12 * np.eye(len(terms))
+    residuals = targets - targets.mean(axis=0)
+    for _ in range(2):  # the second pass recovers the digits that the normal equations lose
+        residuals = residuals - design.T @ np.linalg.solve(gram, design @ residuals)
+    return residuals * count / max(count - len(terms), 1)
