@@ -13,6 +13,8 @@ from .store import sound
 _REPEATED_ROWS = 50  # no sampler retraces this many rows by chance
 _MOST_MISSING = 0.02  # share of the posterior that an unfinished nested run may lack
 _HEAVIEST_POINT = 0.05  # a finished nested run's points each hold under 1 / (live points)
+_LAST_WEIGHT = 0.1  # of the largest; dead points that stop above this lack some 4% or more
+_SMOOTH = 0.05  # in ln weight from row to row, which is about 1 / (live points)
 _MOST_FAILED = 0.1  # share of the weight on rows that have no likelihood
 _GAP = 10  # in ln L; the best rows of a real sample are never this far above all the others
 
@@ -28,6 +30,8 @@ def check_sample(rows: Rows) -> None:
             _check_evaluations(run, part)
         if run.kind == "nested" and run.log_likelihood:
             _check_finished(run, part)
+        elif undeclared and not rows.markov and _ends_early(part.weights):
+            raise _unfinished(run)
     if undeclared and run.kind != "nested" and rows.level is not None:
         _check_temperature(rows, rows.level)
 
@@ -35,7 +39,8 @@ def check_sample(rows: Rows) -> None:
 def _check_written_once(run: Run, part: Part) -> None:
     """A sampler that saves its progress may append all its rows so far, time after time."""
     table = part.store.table
-    terms = run.log_posterior or run.log_likelihood or {run.parameters[0].column: 1.0}
+    first = min(run.parameters, key=lambda parameter: parameter.derived)
+    terms = run.log_posterior or run.log_likelihood or {first.column: 1.0}
     values = part.store.total(terms, np.arange(len(table)))
     copies = []
     for start in range(0, len(table) // 2 - _REPEATED_ROWS, len(table) // 20 + 1):
@@ -111,10 +116,29 @@ def _check_finished(run: Run, part: Part) -> None:
         if 0.7 < last / usual < 1.4:
             missing = np.median(weights[-10:]) / usual
     if missing > _MOST_MISSING or weights[-3:].max() > _HEAVIEST_POINT:
-        raise Refusal(
-            f"The weights in {run.source} have not died away by its best points, so the nested "
-            "run is unfinished or lacks its final live points. Let it finish, and save it whole."
-        )
+        raise _unfinished(run)
+
+
+def _ends_early(weights: Array) -> bool:
+    """Without ln L, whether smooth weights end large, yet without the final live points.
+
+    Those share one volume, so their weights only rise. A dead point's volume shrinks, so its
+    weight often falls.
+    """
+    if len(weights) < 100 or weights[-1] < _LAST_WEIGHT * weights.max():
+        return False
+    late = np.log(weights[-len(weights) // 5 :])
+    near, far = (np.median(abs(late[lag:] - late[:-lag])) for lag in (1, 10))
+    is_nested = weights[0] < _LAST_WEIGHT * weights[-1] and near < min(_SMOOTH, far / 2)
+    steps = np.diff(late[-max(len(weights) // 100, 10) :])
+    return bool(is_nested and np.mean(steps < -_SMOOTH / 1000) > 0.2)
+
+
+def _unfinished(run: Run) -> Refusal:
+    return Refusal(
+        f"The weights in {run.source} have not died away by its best points, so the nested run "
+        "is unfinished or lacks its final live points. Let it finish, and save it whole."
+    )
 
 
 def _check_temperature(rows: Rows, logs: Array) -> None:

@@ -58,6 +58,8 @@ def with_named_columns(run: Run, options: Options) -> Run:
             return replace(run, log_posterior=None, log_likelihood=run.log_posterior)
         run, terms = _take_scaled(run, spec, "--log-likelihood (Python: log_likelihood=)")
         run = replace(run, log_likelihood=terms)
+        if options.log_posterior is None and not run.prior.marginals:
+            run = replace(run, log_posterior=None)  # Such a source does not vouch for its column.
     return run
 
 

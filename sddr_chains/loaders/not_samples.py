@@ -31,7 +31,7 @@ def check_not_grid(run: Run) -> None:
 
 
 def _fills_lattice(values: Array) -> bool:
-    """Whether each row has its own node. Whole numbers alone may count steps and walkers."""
+    """Whether each row has its own node. Counts from 0 or 1 may be of steps and walkers."""
     nodes, size = np.zeros(len(values), int), 1
     for axis in values.T:
         levels, position = np.unique(axis, return_inverse=True)
@@ -39,7 +39,9 @@ def _fills_lattice(values: Array) -> bool:
         if len(occupied) > nodes.max() + 1:  # else this column follows from the earlier ones
             nodes, size = finer, size * len(levels)
     is_filled = nodes.max() + 1 == len(values) >= _LEAST_FILLED * size
-    return bool(is_filled and np.isfinite(values).all() and np.any(values % 1))
+    if not (is_filled and np.isfinite(values).all()):
+        return False
+    return bool(np.any(values % 1) or not np.isin(values.min(axis=0), (0, 1)).all())
 
 
 def _is_scan(values: Array) -> bool:
@@ -62,8 +64,8 @@ def closing_in(run: Run) -> Array | None:
     values = values[:, np.isfinite(values).all(axis=0)]
     count = len(values)
     for ordered in (values, values[::-1]):
-        positions = _whitened(ordered, ordered[-count // 10 :])
-        late = positions[4 * count // 10 : 9 * count // 10]
+        positions = _whitened(ordered, ordered[4 * count // 10 :])
+        late = positions[4 * count // 10 : 9 * count // 10] - positions[-count // 10 :].mean(axis=0)
         radii = np.linalg.norm(late, axis=1)
         if not radii.all():
             continue
@@ -73,11 +75,11 @@ def closing_in(run: Run) -> Array | None:
         moved = np.any(late[1:] != late[:-1], axis=1)
         alike = np.sum(directions[1:] * directions[:-1], axis=1)[moved]
         if trend < -max(0.3, 5 / max(len(alike), 1) ** 0.5) and alike.mean() < 0.5:
-            return positions
+            return _whitened(ordered, ordered[-count // 10 :])
     return None
 
 
-def _is_sorted(values: Array) -> bool:
+def is_sorted(values: Array) -> bool:
     return bool(np.all(values[1:] >= values[:-1]) or np.all(values[1:] <= values[:-1]))
 
 
@@ -87,7 +89,7 @@ def _whitened(values: Array, core: Array) -> Array:
     axes = []
     for j in range(min(values.shape[1], len(core) // 4)):
         size = inner[:, j].std()
-        if size > 0.1 * core[:, j].std() > 0 and not _is_sorted(values[:, j]):
+        if size > 0.1 * core[:, j].std() > 0 and not is_sorted(values[:, j]):
             unit, axis = inner[:, j] / size, outer[:, j] / size
             shares = unit @ inner / len(core)
             inner, outer = inner - np.outer(unit, shares), outer - np.outer(axis, shares)

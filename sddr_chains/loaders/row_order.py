@@ -7,7 +7,7 @@ import numpy as np
 from ..run import Run, Sum, Table
 from ..types import Array
 from .bookkeeping import sorted_by, without_bookkeeping
-from .not_samples import check_not_dead_points, closing_in
+from .not_samples import check_not_dead_points, closing_in, is_sorted
 from .tables import Part, spread
 
 _ROWS = 20_000  # enough to see either pattern
@@ -54,11 +54,8 @@ def as_ordered(run: Run, *, weights_stated: bool) -> Run | None:
     """The run without a burn-in, if its rows are in order of likelihood or of a column."""
     nested, key = as_nested(run), sorted_by(run)
     if not has_equal_weights(run):
-        if key and nested and not (run.log_likelihood or run.log_posterior):
-            first, last = spread(run.tables[0], [key.column], 2)[:, 0]
-            nested = _with_contours(run, {key.column: float(np.sign(last - first))})
-            parameters = (replace(p, derived=p.derived or p == key) for p in run.parameters)
-            return replace(nested, parameters=tuple(parameters))
+        if nested and not (run.log_likelihood or run.log_posterior):
+            return _with_unnamed_contours(run) or nested
     elif (positions := closing_in(run)) is not None and not _walkers(without_bookkeeping(run)):
         if not weights_stated:
             check_not_dead_points(run, positions)
@@ -70,6 +67,18 @@ def as_ordered(run: Run, *, weights_stated: bool) -> Run | None:
         "from a Markov chain, the error is too small: use the rows in their original order."
     )
     return replace(run, kind="independent", doubts=(*run.doubts, doubt))
+
+
+def _with_unnamed_contours(run: Run) -> Run | None:
+    """The run as nested samples, if its weights follow a column that only rises or only falls."""
+    values = spread(run.tables[0], [p.column for p in run.parameters])
+    for key, column in zip(run.parameters, values[: len(values) // 2].T, strict=True):
+        if is_sorted(column) and column[0] != column[-1]:
+            nested = _with_contours(run, {key.column: 1.0 if column[0] < column[-1] else -1.0})
+            if nested.log_likelihood:
+                parameters = (replace(p, derived=p.derived or p == key) for p in run.parameters)
+                return replace(nested, parameters=tuple(parameters))
+    return None
 
 
 def has_equal_weights(run: Run) -> bool:

@@ -104,11 +104,28 @@ def test_unfinished_and_stacked_nested_runs(rng):
     check_answer(sddr.load(nested_run(rng, depth=3), priors=BOX))  # with its live points
     whole = nested_run(rng)
     part = whole[:700].assign(weight=whole.weight / whole.weight[:700].sum())
-    for table in (part, part.rename(columns={"log_likelihood": "logL"})):
+    check_answer(sddr.load(nested_run(rng, depth=3.5)[["x", "y", "weight"]], priors=BOX))
+    unnamed = part.rename(columns={"log_likelihood": "logL"})
+    for table in (part, unnamed, unnamed[:450], part[["x", "y", "weight"]]):
         with pytest.raises(Refusal, match="unfinished"):
             sddr.load(table)
     with pytest.raises(Refusal, match="several dumps"):
         sddr.load(pd.concat([part, whole]))
+
+
+def test_shells_of_importance_samples_are_not_an_unfinished_run(rng):
+    table = nested_run(rng, depth=4)[["x", "y", "weight"]]
+    shells = table.groupby(table.index // 200).sample(frac=1, random_state=0)
+    options = {"weights": shells.weight, "priors": BOX, "kind": "independent"}
+    check_answer(sddr.Chain.from_arrays(shells, ["x", "y"], **options))
+
+
+def test_a_stated_likelihood_outranks_getdists_second_column(rng, tmp_path):
+    x, y = draws(rng).values()
+    write_rows(tmp_path / "run.txt", np.ones(3000), x, x, y, -2 * ln_likelihood(x, y))
+    (tmp_path / "run.paramnames").write_text("x\ny\nchi2*\n")
+    chain = sddr.load(tmp_path / "run", log_likelihood="-0.5*chi2", priors=BOX)
+    assert np.ptp(chain.log_posterior - ln_likelihood(x, y)) < 1e-6
 
 
 @pytest.mark.parametrize("filler", [0, np.nan, -1e30, 1e30])
