@@ -2,7 +2,7 @@
 
     python benchmarks/prior_coverage.py [--repeats 200] [--log-posterior] [--only TEXT]
 
-The problems and their exact answers are in tests/ratio/cases.py. Each run has four chains of
+The problems and their exact answers are in tests/cases.py. Each run has four chains of
 5,000 steps. `width` is the quoted error over the real one; `naive` is how many error bars the
 answer would be off without the treatment. The last lines time a whole sensitivity curve against
 one ratio, each on a fresh chain.
@@ -18,7 +18,7 @@ import numpy as np
 import sddr_chains as sddr
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from ratio.cases import CASES, CUT, TILTED, X0, Case
+from cases import CASES, CUT, TILTED, X0, Case
 
 COLUMNS = ("truth", "bias", "rmse", "width", "covered", "answered", "naive", "seconds")
 
@@ -26,7 +26,7 @@ COLUMNS = ("truth", "bias", "rmse", "width", "covered", "answered", "naive", "se
 def score(case: Case, runs: list) -> list[float]:
     rows = []
     for seed, run in enumerate(runs):
-        chain, start = sddr.Chain(run, burn_in=0), time.process_time()
+        chain, start = sddr.load(run, burn_in=0), time.process_time()
         try:
             figure = case.ask(chain, seed)
         except sddr.Refusal:
@@ -46,7 +46,7 @@ def seconds(call, run, point, **options) -> float:
     """The median over fresh chains. The point moves a little, so that no integral is remembered."""
     times = []
     for repeat in range(5):
-        chain, start = sddr.Chain(run, burn_in=0), time.process_time()
+        chain, start = sddr.load(run, burn_in=0), time.process_time()
         call(chain, {name: x + 1e-6 * repeat for name, x in point.items()}, **options)
         times.append(time.process_time() - start)
     return float(np.median(times))

@@ -3,51 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._version import __version__
-from .errors import DoubtWarning, Refusal
-
 if TYPE_CHECKING:
-    from . import demo, plots
-    from .chains import Chain, load
-    from .ratio import region, savage_dickey, scan, sensitivity, shelf
-    from .result import Result
-    from .tables import Table, table
+    from . import demo as demo
+    from . import plots as plots
+    from .api import *  # noqa: F403
 
-__all__ = [
-    "Chain",
-    "DoubtWarning",
-    "Refusal",
-    "Result",
-    "Table",
-    "__version__",
-    "demo",
-    "load",
-    "plots",
-    "region",
-    "savage_dickey",
-    "scan",
-    "sensitivity",
-    "shelf",
-    "table",
-]
-
-# Imported on first use, so that importing the package and `sddr --help` are instant.
-_MEMBERS = {
-    "chains": ("Chain", "load"),
-    "ratio": ("region", "savage_dickey", "scan", "sensitivity", "shelf"),
-    "result": ("Result",),
-    "tables": ("Table", "table"),
-}
+__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
+    """Import on first use, so that importing the package and `sddr --help` are instant."""
     if name in ("demo", "plots"):
         return import_module(f".{name}", __name__)
-    for module, members in _MEMBERS.items():
-        if name in members:
-            return getattr(import_module(f".{module}", __name__), name)
+    if name == "__all__":
+        return [*import_module(".api", __name__).__all__, "demo", "plots"]
+    if not name.startswith("_") and name in __getattr__("__all__"):
+        return getattr(import_module(".api", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return __getattr__("__all__")

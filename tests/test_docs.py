@@ -55,7 +55,7 @@ def test_the_reference_has_every_name_and_signature():
     for name in set(sddr.__all__) - {"__version__"}:
         assert f"`{name}" in page
         if inspect.isfunction(function := getattr(sddr, name)):
-            parameters = inspect.signature(function).parameters.values()
+            parameters = inspect.signature(function.__wrapped__).parameters.values()
             listed = re.search(rf"`{name}\((.*?)\)`", page)[1].replace("*, ", "").split(", ")
             assert listed == [p.name for p in parameters if p.kind != p.VAR_KEYWORD]
 
@@ -63,3 +63,8 @@ def test_the_reference_has_every_name_and_signature():
 def test_ci_runs_the_readmes_commands_in_order():
     install, test = re.findall(r"^python3 .*", read("README.md"), re.M)
     assert read(".ci/run").index(install) < read(".ci/run").index(test)
+
+
+def test_the_guide_for_contributors_names_real_files():
+    for name in re.findall(r"`(\w+/[\w/.]*)`", read("docs/contributing.md")):
+        assert (ROOT / name).exists() or (ROOT / "sddr_chains" / name).exists(), name

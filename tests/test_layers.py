@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -9,15 +10,17 @@ import sddr_chains
 
 PACKAGE = Path(sddr_chains.__file__).parent
 LAYERS = [
-    {"_version", "errors", "types", "frozen", "jeffreys", "labels", "markup", "options"},
-    {"priors", "progress", "demo", "weighted"},
-    {"run"},
-    {"loaders", "bootstrap"},
+    {"common", "demo"},
+    {"expressions", "uncertainty"},
+    {"priors"},
+    {"loaders"},
     {"chains"},
-    {"estimators", "result"},
-    {"ratio", "typeset"},
-    {"ask"},
-    {"tables"},
+    {"density"},
+    {"likelihood"},
+    {"estimators"},
+    {"questions"},
+    {"report"},
+    {"api"},
     {"plots"},
     {"cli"},
     {"__main__"},
@@ -42,7 +45,7 @@ def imported(path):
                 yield f"{module}.{alias.name}" if f"{module}.{alias.name}" in FILES else module
 
 
-IMPORTS = {module: set(imported(path)) for module, path in FILES.items()}
+IMPORTS = {module: set(imported(path)) - {PACKAGE.name} for module, path in FILES.items()}
 
 
 def test_each_part_imports_only_from_lower_layers():
@@ -52,3 +55,9 @@ def test_each_part_imports_only_from_lower_layers():
 
 def test_no_modules_import_each_other():
     TopologicalSorter(IMPORTS).prepare()
+
+
+def test_only_chains_look_inside_a_chain():
+    outside = [path for name, path in FILES.items() if name.split(".")[1] != "chains"]
+    pattern = re.compile(r"chain\.(run|selection)\b")
+    assert [path.name for path in outside if pattern.search(path.read_text(encoding="utf-8"))] == []

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 import yaml
+from cases import metropolis, pair
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from ratio.cases import metropolis, pair
 
 import sddr_chains as sddr
 
@@ -86,8 +86,11 @@ def assert_unchanged(request, chains, tmp_path_factory):
     def check(index, **changes):
         result, expected = replace(files, **changes).answer(folder, POINTS[index]), plain[index]
         assert result.status == expected.status
-        assert abs(result.figure.value - expected.figure.value) < TOLERANCE * expected.figure.error
-        assert result.figure.error == pytest.approx(expected.figure.error, rel=TOLERANCE)
+        assert (
+            abs(result.estimate.value - expected.estimate.value)
+            < TOLERANCE * expected.estimate.error
+        )
+        assert result.estimate.error == pytest.approx(expected.estimate.error, rel=TOLERANCE)
 
     return check
 
@@ -218,8 +221,8 @@ def damaged(text, edits, reach):
 def assert_answers_or_refuses(test, *args, **options):
     with suppress(sddr.Refusal):
         result = test(*args, **options)
-        assert np.isfinite([result.figure.value, result.figure.error]).all()
-        assert sddr.Result.from_dict(result.to_dict()).figure == result.figure
+        assert np.isfinite([result.estimate.value, result.estimate.error]).all()
+        assert sddr.Result.from_dict(result.to_dict()).estimate == result.estimate
 
 
 @examples(35)

@@ -7,8 +7,7 @@ import numpy as np
 import yaml
 from scipy import stats
 
-from sddr_chains import Result, demo
-from sddr_chains.result import Figure
+from sddr_chains import Estimate, Result, demo
 
 
 class Toy(NamedTuple):
@@ -85,9 +84,11 @@ def write_examples(folder):
 def result(value=1.5, error=0.02, bound=None, **fields):
     usual = {
         "point": {"w": -1.0},
-        "hypothesis": "w = -1",
+        "kind": "point",
+        "base_model": "w = -1",
+        "extended_model": "w free",
         "ln_prior": -1.386,
         "prior": ("w ~ uniform(-3, 1)",),
         "labels": {"w": "w_0"},
     }
-    return Result(Figure("smooth", value, error, bound), **usual | fields)
+    return Result(Estimate(value, error, "smooth", bound), **usual | fields)

@@ -10,13 +10,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..bootstrap import autocorrelation_time
-from ..types import Array
+from ..common.arrays import Array
+from ..uncertainty.autocorrelation import autocorrelation_time
 
-FALSE_ALARM = 0.005  # per test of the start; an alarm costs a few autocorrelation times
+FALSE_ALARM = 0.005  # This is per test. An alarm costs only a few autocorrelation times.
 DRIFT_SIGMAS = 4.8
-MARGIN = 2  # autocorrelation times removed after the last sign of the start
-SHORTEST = 30  # steps needed to judge a trace
+MARGIN = 2  # This many autocorrelation times are removed after the last sign of the start.
+SHORTEST = 30  # A trace with fewer steps cannot be judged.
 
 
 def settling_steps(traces: Sequence[Array]) -> list[int]:
@@ -31,6 +31,18 @@ def settling_steps(traces: Sequence[Array]) -> list[int]:
     return [cuts.get(i, min(max(cuts.values(), default=0), len(t))) for i, t in enumerate(traces)]
 
 
+def arrival_steps(log_posteriors: Sequence[Array]) -> list[int]:
+    """The step at which each walker reaches the posterior's bulk, or −1 if it ends far below."""
+    medians = [np.median(_late(trace)) for trace in log_posteriors]
+    bulk = np.quantile(medians, 0.5, method="higher")
+    width = np.quantile([_late(trace).std() for trace in log_posteriors], 0.5, method="lower")
+    floor = bulk - 5 * width - 5
+    return [
+        -1 if own < floor else 0 if trace[0] >= floor else int(np.argmax(trace >= bulk - width))
+        for trace, own in zip(log_posteriors, medians, strict=True)
+    ]
+
+
 def _late(trace: Array) -> Array:
     """The last third, which stands for the posterior."""
     return trace[2 * len(trace) // 3 :]
@@ -43,8 +55,8 @@ def _sigmas(tests: int) -> float:
 def _start_scores(trace: Array) -> Array:
     """Each walker's first position, in standard deviations of the late samples."""
     late = _late(trace)
-    spread = late.std(axis=(0, 1))
-    return (trace[0] - late.mean(axis=(0, 1))) / np.where(spread > 0, spread, np.inf)
+    width = late.std(axis=(0, 1))
+    return (trace[0] - late.mean(axis=(0, 1))) / np.where(width > 0, width, np.inf)
 
 
 def _starts_outside(trace: Array, chains: int) -> bool:
@@ -59,14 +71,14 @@ def _share_a_start(traces: Sequence[Array]) -> bool:
     """Whether chains or walkers start bunched, or on one side, as no posterior draws would."""
     scores = np.vstack([_start_scores(trace) for trace in traces])
     first = np.vstack([trace[0] for trace in traces])
-    spread = np.median([_late(trace).std(axis=(0, 1)) for trace in traces], axis=0)
-    strands, quantities = scores.shape
-    if strands < 2 or not spread.any():
+    width = np.median([_late(trace).std(axis=(0, 1)) for trace in traces], axis=0)
+    walkers, quantities = scores.shape
+    if walkers < 2 or not width.any():
         return False
-    one_sided = np.abs(np.clip(scores, -3, 3).sum(axis=0)) / strands**0.5 > _sigmas(quantities)
-    # Two upper limits on the chance of so small a variance, for few strands and for many.
-    ratio = np.clip(first.var(axis=0, ddof=1)[spread > 0] / spread[spread > 0] ** 2, 1e-300, 1)
-    k = (strands - 1) / 2
+    one_sided = np.abs(np.clip(scores, -3, 3).sum(axis=0)) / walkers**0.5 > _sigmas(quantities)
+    # Two upper limits on the chance of so small a variance, for few walkers and for many.
+    ratio = np.clip(first.var(axis=0, ddof=1)[width > 0] / width[width > 0] ** 2, 1e-300, 1)
+    k = (walkers - 1) / 2
     ln_chance = np.minimum(k * np.log(k * ratio) - lgamma(k + 1), k * (np.log(ratio) + 1 - ratio))
     bunched = (ln_chance < np.log(FALSE_ALARM / quantities)) & (ratio < 0.1)
     return bool(one_sided.any() or bunched.any() or (quantities > 2 and ln_chance.mean() < -4))

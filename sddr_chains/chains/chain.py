@@ -1,73 +1,53 @@
 """The chain that users hold, and the call that loads it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..bootstrap import Bootstrap
-from ..errors import Doubt, Refusal
+from ..common.arrays import Array, read_only
+from ..common.errors import Doubt, Refusal
+from ..common.frozen import freeze, jsonable
+from ..common.options import public
+from ..expressions import Expression
 from ..loaders import read_run, run_from_arrays
+from ..loaders.run import RowKind
 from ..loaders.tables import Part as RowSubset
-from ..markup import chain_html
 from ..priors import Prior
-from ..run import Kind, Parameter, Run
-from ..types import Array
+from ..uncertainty import Estimate
+from . import summary
 from .derived import with_derived
-from .prior_check import named_priors, settle_prior
-from .rows import Rows, Segment
+from .prior_check import SettledPrior, formulas, named_priors, settle_prior
 from .sample_check import check_sample
-from .selection import Part, select
-from .store import Store
-from .summary import summarise
+from .samples import Samples
+from .selection import KeptRows, select
 
 
-class Chain:
-    """A run's posterior samples, without burn-in, together with its prior.
+@dataclass(frozen=True, eq=False, repr=False)
+class Chain(Samples):
+    """A run's posterior samples, without burn-in, together with its prior. It cannot be changed.
 
     Make one with `load` or `Chain.from_arrays`. Columns are read when first used:
     ``chain["w"]`` gives one, to be weighted by `weights`.
+
+    Examples
+    --------
+    >>> chain = sddr.load(sddr.demo.ROOT)
+    >>> print(f"{chain.weights @ chain['w']:.1f}")
+    -0.7
+    >>> chain.prior.marginals["w"]
+    uniform(-3, 1)
     """
 
-    def __init__(
-        self,
-        run: Run,
-        *,
-        priors: Mapping[str, Any] | None = None,
-        cuts: Iterable[str] | str | None = None,
-        burn_in: float | None = None,
-    ) -> None:
-        self.inputs = tuple(str(Path(file).absolute()) for file in run.files)
-        rows = Rows(run, select(run, burn_in))
-        self.rows = with_derived(rows, named_priors(rows, priors, "priors"))
-        check_sample(self.rows)
-        run = self.rows.run
-        self.run = self.rows.run = replace(run, theory_cuts=self.rows.obeyed(run.theory_cuts))
-        self._stated: dict[str, Any] = {"priors": {}, "cuts": [], "burn_in": burn_in}
-        self._state(priors, cuts)
-
-    def _state(self, priors: Mapping[str, Any] | None, cuts: Iterable[str] | str | None) -> None:
-        """Add to what the user has said of the run's prior, and settle it afresh."""
-        cuts = () if cuts is None else cuts
-        cuts = [
-            *self._stated["cuts"],
-            *([cuts] if isinstance(cuts, str) or callable(cuts) else cuts),
-        ]
-        if not all(isinstance(cut, str) for cut in cuts):
-            raise Refusal("Give each cut as text, such as 'w + wa < 0'.")
-        priors = self._stated["priors"] | named_priors(self.rows, priors, "priors")
-        self._stated = self._stated | {"priors": priors, "cuts": list(map(str, cuts))}
-        self.prior, prior_notes = settle_prior(self.rows, priors, cuts)
-        doubts = map(Doubt, self.run.doubts)
-        self.notes = (*self.run.notes, *doubts, *self.rows.selection.notes, *prior_notes)
-        self.cache: dict[Any, Any] = {}  # fits, for later tests to reuse
-        vars(self).pop("log_posterior", None)
+    settled: SettledPrior
+    stated: Mapping[str, Any]  # These are the options that `load` was given.
+    inputs: tuple[str, ...]  # These are the absolute paths of the files that it read.
 
     @classmethod
+    @public
     def from_arrays(
         cls,
         samples: Any,
@@ -81,28 +61,42 @@ class Chain:
         burn_in: float | None = None,
         labels: Any = None,
         derived: Sequence[str] = (),
-        kind: Kind | None = None,
+        kind: RowKind | None = None,
     ) -> "Chain":
-        """A chain from samples in memory.
+        """Make a chain from samples in memory.
 
         Parameters
         ----------
-        samples
+        samples : array_like or list of array_like
             A (row, parameter) array in the order sampled, or a list with one per chain. A
             (step, walker, parameter) array is an ensemble.
-        names
+        names : sequence of str, optional
             One per parameter.
-        weights, log_posterior
-            One value per row, laid out like `samples`. The log-posterior is ln(L × prior) up to
-            a constant, and makes the answer far more precise.
-        priors, cuts, burn_in
+        weights : array_like, optional
+            One per row, laid out like `samples`.
+        log_posterior : array_like, optional
+            ln(L × prior) at each row, up to a constant. It makes answers far more precise.
+        log_likelihood : array_like, optional
+            ln L alone, which does the same once every sampled parameter's prior is stated.
+        priors, cuts, burn_in : optional
             As for `load`.
-        labels
-            LaTeX for figures, one per parameter.
-        derived
+        labels : sequence or mapping of str, optional
+            LaTeX for figures.
+        derived : sequence of str, optional
             The names that were computed from the others, not sampled.
-        kind
-            "independent" or "nested" for rows that are not a Markov chain.
+        kind : {"series", "ensemble", "nested", "independent"}, optional
+            How the rows depend on each other. By default this is found from the rows.
+
+        Returns
+        -------
+        Chain
+
+        Examples
+        --------
+        >>> samples = np.random.default_rng(0).normal([-0.9, 0.3], [0.1, 0.02], size=(5000, 2))
+        >>> chain = sddr.Chain.from_arrays(samples, ["w", "om"], priors={"w": (-3, 1)})
+        >>> chain.prior
+        w ~ uniform(-3, 1)
         """
         run = run_from_arrays(
             samples,
@@ -114,142 +108,137 @@ class Chain:
             derived=derived,
             kind=kind,
         )
-        return cls(run, priors=priors, cuts=cuts, burn_in=burn_in)
+        return load(run, priors=priors, cuts=cuts, burn_in=burn_in)
 
     @property
-    def names(self) -> tuple[str, ...]:
-        """Every parameter, derived ones included."""
-        return tuple(parameter.name for parameter in self.run.parameters)
+    def prior(self) -> Prior:
+        """The run's prior, as far as its files declare it and its user has stated it."""
+        return self.settled.prior
 
     @property
-    def sampled(self) -> tuple[str, ...]:
-        """The parameters that the sampler varied."""
-        return tuple(parameter.name for parameter in self.run.parameters if not parameter.derived)
-
-    @property
-    def weights(self) -> Array:
-        """One per kept row; they sum to one."""
-        return self.rows.weights
+    def notes(self) -> tuple[str, ...]:
+        """What was noticed while loading."""
+        doubts = map(Doubt, self.run.doubts)
+        return (*self.run.notes, *doubts, *self.selection.notes, *self.settled.notes)
 
     @cached_property
-    def log_posterior(self) -> Array | None:
-        """ln(L × prior) + constant at each row; None if it is neither stored nor known."""
-        stored = self.rows.level
-        if stored is None or self.run.log_posterior:
-            return stored
+    def theory_cuts(self) -> tuple[Expression, ...]:
+        """What the theory code requires without declaring it, in the sampled parameters."""
+        cuts = (cut.renamed(formulas(self)) for cut in self.settled.theory_cuts)
+        return tuple(cut for cut in cuts if cut.names)
+
+    @property
+    def ln_evidence(self) -> Estimate | None:
+        """The sampler's own ln Z, if it gave one."""
+        return self.run.ln_evidence and Estimate(*self.run.ln_evidence)
+
+    @cached_property
+    def unknown_priors(self) -> tuple[str, ...]:
+        """The sampled parameters and joint factors whose priors cannot be evaluated."""
+        missing = self.subsample.unchecked(set(self.sampled) - set(self.prior.marginals))
+        opaque = (factor.name for factor in self.prior.factors if not factor.log_density)
+        return (*sorted(n for n, x in missing.items() if np.ptp(x)), *self.dropped, *opaque)
+
+    @cached_property
+    def log_prior(self) -> Array | None:
+        """ln of the prior at each row, or None unless all of it is known."""
         if self.unknown_priors:
             return None
         shapes = {name: s for name, s in self.prior.marginals.items() if name in self.sampled}
         # Files round their numbers, which can put a row just outside a limit or a cut.
         columns = {
             name: np.clip(x, shapes[name].low, shapes[name].high) if name in shapes else x
-            for name, x in self.columns(self.sampled).items()
+            for name, x in self.unchecked(self.sampled).items()
         }
         smooth = tuple(factor for factor in self.prior.factors if not factor.condition)
-        return stored + Prior(shapes, smooth).log(columns)
+        return read_only(Prior(shapes, smooth).log(columns) + np.zeros(len(self)))
 
-    @property
-    def unknown_priors(self) -> tuple[str, ...]:
-        """The sampled parameters and joint factors whose priors cannot be evaluated."""
-        missing = self.rows.sketch(
-            name for name in self.sampled if name not in self.prior.marginals
+    @cached_property
+    def log_likelihood(self) -> Array | None:
+        """ln L at each row, or None if it is not stored and cannot be told from the prior."""
+        if self.run.log_likelihood and self.run.log_likelihood != self.run.log_posterior:
+            return self.stored(self.run.log_likelihood)
+        stored = self.stored(self.run.log_posterior)
+        return (
+            None if stored is None or self.log_prior is None else read_only(stored - self.log_prior)
         )
-        opaque = (factor.name for factor in self.prior.factors if not factor.log_density)
-        return (*(name for name, x in missing.items() if np.ptp(x)), *self.run.dropped, *opaque)
+
+    @cached_property
+    def log_posterior(self) -> Array | None:
+        """ln(L × prior) at each row, or None if it is neither stored nor known from its parts."""
+        if self.run.log_posterior:
+            return self.stored(self.run.log_posterior)
+        if self.log_likelihood is None or self.log_prior is None:
+            return None
+        return read_only(self.log_likelihood + self.log_prior)
 
     @property
-    def bootstrap(self) -> Bootstrap:
-        return self.rows.bootstrap
-
-    @property
-    def segments(self) -> tuple[Segment, ...]:
-        """Each chain's name, burn-in and place among the rows."""
-        return self.rows.segments
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """What `load` was told, ready for JSON."""
-        priors = {name: str(shape) for name, shape in self._stated["priors"].items()}
-        stated = self._stated | {"priors": priors}
-        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in stated.items()}
-        return {key: value for key, value in plain.items() if value not in (None, {}, [])}
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.names
-
-    def __getitem__(self, name: str) -> Array:
-        return self.columns([name])[name]
-
-    def columns(self, names: Iterable[str]) -> dict[str, Array]:
-        """Several columns, read in one pass."""
-        return self.rows.columns(names)
-
-    def resolve(self, name: str) -> str:
-        """The full name of the parameter that `name` stands for."""
-        return self.rows.resolve(name)
-
-    def parameter(self, name: str) -> Parameter:
-        return self.rows.parameter(name)
+    def normalised(self) -> frozenset[str]:
+        """Which of "log_likelihood" and "log_prior" are exact, and not just up to a constant."""
+        exact = {
+            "log_likelihood": self.run.log_likelihood not in (None, self.run.log_posterior),
+            "log_prior": not self.unknown_priors and not self.prior.factors,
+        }
+        return frozenset(name for name in exact if exact[name])
 
     def only(self, index: int) -> "Chain":
-        """One of the run's chains on its own."""
-        part = self.rows.parts[index]
-        return self._with([part], [len(part.store.table)])
+        """One of the run's chains on its own, counted from zero."""
+        kept = self.selection.chains[index]
+        return self._shortened([kept], [len(kept.table)])
 
     def head(self, fraction: float) -> "Chain":
         """The first part of every chain, as if the run had stopped early."""
         if not 0 < fraction <= 1:
             raise Refusal(f"Give head() a fraction above 0 and up to 1, not {fraction}.")
-        parts, ends = [], []
-        for part in self.rows.parts:
-            count = max(round(fraction * len(part.index)), 1)
-            parts.append(part.where(slice(count)))
-            ends.append(np.append(part.index, len(part.store.table))[count])
-        return self._with(parts, ends)
+        chains, ends = [], []
+        for kept in self.selection.chains:
+            count = max(round(fraction * len(kept)), 1)
+            chains.append(kept.where(slice(count)))
+            ends.append(np.append(kept.index, len(kept.table))[count])
+        return self._shortened(chains, ends)
 
-    def _with(self, parts: Sequence[Part], ends: Sequence[int]) -> "Chain":
-        """These rows, in a run that is cut down to them, so that it cannot grow back."""
-        run, tables = self.run, [part.store.table for part in parts]
-        marks = dict(zip(map(id, run.tables), run.marked_burn_in, strict=False))
-        shortened = [RowSubset(t, np.arange(end)) for t, end in zip(tables, ends, strict=True)]
-        parts = [replace(p, store=Store(t)) for p, t in zip(parts, shortened, strict=True)]
-        chain = copy(self)
-        chain.run = replace(
-            run,
-            tables=tuple(shortened),
-            marked_burn_in=tuple(marks[id(table)] for table in tables) if marks else (),
-        )
-        chain.rows = Rows(chain.run, replace(self.rows.selection, parts=tuple(parts)))
-        chain.cache = {}
-        vars(chain).pop("log_posterior", None)
-        return chain
+    def _shortened(self, chains: Sequence[KeptRows], ends: Sequence[int]) -> "Chain":
+        """These rows in a run that is cut down to them, so no new burn-in restores the rest."""
+        marks = dict(zip(map(id, self.run.tables), self.run.marked_burn_in, strict=False))
+        tables = [RowSubset(k.table, np.arange(end)) for k, end in zip(chains, ends, strict=True)]
+        marked = tuple(marks[id(kept.table)] for kept in chains) if marks else ()
+        chain = replace(self, run=replace(self.run, tables=tuple(tables), marked_burn_in=marked))
+        return chain._keeping([replace(k, table=t) for k, t in zip(chains, tables, strict=True)])
 
     def info(self) -> dict[str, Any]:
-        """What was understood of the run, ready for JSON."""
-        return summarise(self.rows, self.prior, self.notes)
+        """What was understood of the run, as ``sddr info --json`` prints it."""
+        return summary.summarise(self, self.settled, self.notes)
+
+    def provenance(self) -> dict[str, Any]:
+        """What a result records of its chain. ``load(source, **load)`` reads it again."""
+        priors = {name: str(shape) for name, shape in self.stated["priors"].items()}
+        stated = jsonable({**self.stated, "priors": priors})
+        return {
+            "source": self.source,
+            "format": self.run.format,
+            "files": self.run.files,
+            "load": {key: value for key, value in stated.items() if value not in (None, {}, [])},
+            "rows": len(self),
+            "burn_in": [segment.removed for segment in self.segments],
+        }
 
     def to_getdist(self) -> Any:
         """The kept rows as GetDist `MCSamples`, with labels and ranges."""
         from .export import to_mcsamples
 
-        return to_mcsamples(self.rows, self.prior, self.log_posterior)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"cache": {}}
+        return to_mcsamples(self, self.prior, self.log_posterior)
 
     def _repr_html_(self) -> str:
-        return chain_html(self.info())
+        return summary.as_html(self.info())
 
     def __repr__(self) -> str:
         return (
-            f"<Chain {self.run.source}: {self.run.format}, {len(self)} rows in "
+            f"<Chain {self.source}: {self.run.format}, {len(self)} rows in "
             f"{len(self.segments)} chain(s), {len(self.sampled)} sampled parameters>"
         )
 
 
+@public
 def load(
     source: Any,
     *,
@@ -257,7 +246,7 @@ def load(
     priors: Mapping[str, Any] | None = None,
     cuts: Iterable[str] | str | None = None,
     burn_in: float | None = None,
-    weights: str | None = None,
+    weights: Any = None,
     log_posterior: Any = None,
     log_likelihood: Any = None,
     temperature: float | None = None,
@@ -267,46 +256,75 @@ def load(
 
     Parameters
     ----------
-    source
-        A run's root, any of its files or its folder, or a sampler's own object.
-    names
-        The parameters' names, where the files have none.
-    priors
+    source : path, object or list
+        A run's root, any of its files or its folder, or a sampler's own object. A list is read
+        as the chains of one run. A `Chain` can be given further priors, cuts or a new burn-in.
+    names : sequence of str, optional
+        The parameters' names, where the files have none. A trailing ``*`` marks a derived one.
+    priors : mapping, optional
         The priors that the run used, where its files do not say: by name, a ``(low, high)``
         pair, a frozen SciPy distribution or text such as ``"normal(1, 0.0025)"``.
-    cuts
+    cuts : str or list of str, optional
         Joint limits that the run used, such as ``"w + wa < 0"``. Like `priors`, they describe
         the run and never reweight it.
-    burn_in
+    burn_in : float, optional
         A fraction of each chain, or a number of rows (of steps, for an ensemble). By default
         it is found for each chain.
-    weights, log_posterior
-        The names of these columns in a plain table.
-    group
+    weights : str or array_like, optional
+        A plain table's weights: a column's name, ``"exp(NAME)"`` for log-weights, ``"none"``,
+        or, in memory, the values.
+    log_posterior, log_likelihood : str or array_like, optional
+        Its ln(L × prior), or its ln L alone: a column's name, ``"-0.5*NAME"`` or the values.
+    temperature : float, optional
+        The temperature of a run whose files do not record it, such as MontePython's ``-T``.
+    group : str, optional
         The HDF5 group, in a file that holds several runs.
+
+    Returns
+    -------
+    Chain
 
     Raises
     ------
     Refusal
         If the source cannot be read unambiguously, or contradicts what is stated.
+
+    Examples
+    --------
+    >>> chain = sddr.load(sddr.demo.ROOT, burn_in=100)
+    >>> [segment.removed for segment in chain.segments]
+    [100, 100, 100, 100]
     """
-    given = {"names": names, "weights": weights, "log_posterior": log_posterior, "group": group}
-    given |= {"log_likelihood": log_likelihood, "temperature": temperature}
+    given = {"names": names, "weights": weights, "temperature": temperature, "group": group}
+    given |= {"log_posterior": log_posterior, "log_likelihood": log_likelihood}
     reading: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     if isinstance(source, Chain):
         if reading:
             raise Refusal(f"This chain is already loaded: give {', '.join(reading)} to load().")
         if priors is None and cuts is None and burn_in is None:
             return source
-        chain = copy(source)
-        if burn_in is not None:
-            chain.rows = Rows(source.run, select(source.run, burn_in))
-            chain._stated = source._stated | {"burn_in": burn_in}
-        chain._state(priors, cuts)
-        return chain
-    run = read_run(source, **reading)
-    recorded = {key: value for key, value in reading.items() if np.isscalar(value)}
-    listed = {} if names is None or isinstance(names, str) else {"names": list(map(str, names))}
-    chain = Chain(run, priors=priors, cuts=cuts, burn_in=burn_in)
-    chain._stated |= recorded | listed
-    return chain
+        run, stated, inputs = source.run, dict(source.stated), source.inputs
+    else:
+        run = read_run(source, **reading)
+        stated = {key: value for key, value in reading.items() if np.isscalar(value)}
+        if names is not None and not isinstance(names, str):
+            stated["names"] = list(map(str, names))
+        inputs = tuple(str(Path(file).absolute()) for file in run.files)
+    if isinstance(source, Chain) and burn_in is None:
+        samples: Samples = source
+    else:
+        samples, stated["burn_in"] = Samples(run, select(run, burn_in)), burn_in
+    stated["priors"] = {**stated.get("priors", {}), **named_priors(samples, priors, "priors")}
+    stated["cuts"] = [*stated.get("cuts", ()), *_listed(cuts)]
+    if not isinstance(source, Chain):
+        samples = with_derived(samples, stated["priors"])
+        check_sample(samples)
+    settled = settle_prior(samples, stated["priors"], stated["cuts"])
+    return Chain(samples.run, samples.selection, settled, freeze(stated), inputs)
+
+
+def _listed(cuts: Any) -> list[str]:
+    cuts = [] if cuts is None else [cuts] if isinstance(cuts, str) or callable(cuts) else list(cuts)
+    if not all(isinstance(cut, str) for cut in cuts):
+        raise Refusal("Give each cut as text, such as 'w + wa < 0'.")
+    return cuts

@@ -12,10 +12,9 @@ from math import comb, isfinite
 
 import numpy as np
 
+from ..common.arrays import Array, is_usable
 from ..loaders.nested import distinct_rows
-from ..types import Array
-from .rows import Rows
-from .store import sound
+from .samples import Samples
 
 UNDECLARED = ("table", "arrays", "anesthetic", "GetDist text", "GetDist MCSamples", "MultiNest")
 """The formats that need not say which columns were sampled."""
@@ -24,51 +23,52 @@ _ROWS = 2000
 _FEWEST_ROWS = 100
 _ROWS_PER_TERM = 4
 _HIGHEST_DEGREE = 6
-_TERMS = 130  # beyond a quadratic's; the time grows as their square
-_FEW_COLUMNS = 15  # among more, a fit is slow, so is tried only if a linear one nearly works
-_CLOSE = 0.1  # of a column's scatter: a fit that leaves more does not explain the column
-_ROUNDED = 0.01  # the same, for the coarsest rounding that still shows a function to be exact
-_UNEXPLAINED = 0.25  # variance of the log-posterior; leaving out a sampled parameter adds 0.5
-_FLAT = 2.0  # kurtosis; a prior that the log-posterior cannot show is uniform, which has 1.8
-_PEAKED = 4.5  # ln L cannot show a Gaussian prior either, which has 3; a fit's error has more
+_TERMS = 130  # A fit beyond a quadratic has at most so many, as its time grows with their square.
+_FEW_COLUMNS = 15  # Among more, a fit is slow, so it is tried only if a linear one nearly works.
+_CLOSE = 0.1  # A fit that leaves more of a column's scatter does not explain the column.
+_ROUNDED = 0.01  # Rounding that leaves more of it can no longer show a function to be exact.
+_UNEXPLAINED = 0.25  # Leaving out a sampled parameter adds 0.5 to the log-posterior's variance.
+_FLAT = 2.0  # A prior that the log-posterior cannot show is uniform, and its kurtosis is 1.8.
+_PEAKED = 4.5  # A lone ln L cannot show a Gaussian prior (3) either. A fit's error has more.
 
 
-def with_derived(rows: Rows, with_priors: Collection[str]) -> Rows:
+def with_derived(samples: Samples, with_priors: Collection[str]) -> Samples:
     """The rows, with the parameters that follow from the others marked as derived."""
-    run = rows.run
+    run = samples.run
     sampled = [p for p in run.parameters if not p.derived]
     if run.format not in UNDECLARED or run.prior.marginals or len(sampled) < 2:
-        return rows
+        return samples
     stated = {p.name for p in sampled if p.name in with_priors or isfinite(p.high - p.low)}
     if len(stated) == len(sampled):
-        return rows
-    if len(stated) > 1:  # a lone prior may be that of a derived parameter which is being tested
+        return samples
+    if len(stated) > 1:  # A lone prior may be that of a derived parameter which is being tested.
         sampled.sort(key=lambda p: p.name not in stated)
-    index = np.unique(typical_rows(rows))
-    columns = rows.at([p.name for p in sampled], index)
-    columns = {name: x for name, x in columns.items() if sound(x).all() and np.ptp(x)}
+    index = np.unique(typical_rows(samples))
+    columns = samples.rows_at(index).unchecked([p.name for p in sampled])
+    columns = {name: x for name, x in columns.items() if is_usable(x).all() and np.ptp(x)}
     if len(columns) < 2:
-        return rows
+        return samples
     values = np.column_stack(list(columns.values()))
     # Each walker's rows are put together, and a point that it stayed at is counted once.
-    order = np.argsort(rows.steps_and_walkers[1][index], kind="stable")
+    order = np.argsort(samples.steps_and_walkers[1][index], kind="stable")
     order = order[distinct_rows(values[order])[0]]
     if len(order) < _FEWEST_ROWS + _ROWS_PER_TERM * len(columns):
-        return rows
-    log_density = None if rows.level is None else rows.level[index[order]]
+        return samples
+    logs = samples.stored(run.log_posterior or run.log_likelihood)
+    log_density = None if logs is None else logs[index[order]]
     flattest = _FLAT if run.log_posterior else _PEAKED
     found = [list(columns)[j] for j in _functions(values[order], log_density, flattest)]
     if not found:
-        return rows
+        return samples
     note = f"Read as derived, as they are functions of other columns: {', '.join(found)}."
     parameters = tuple(replace(p, derived=p.derived or p.name in found) for p in run.parameters)
-    return Rows(replace(run, parameters=parameters, notes=(*run.notes, note)), rows.selection)
+    return replace(samples, run=replace(run, parameters=parameters, notes=(*run.notes, note)))
 
 
-def typical_rows(rows: Rows) -> Array:
+def typical_rows(samples: Samples) -> Array:
     """Increasing indices of rows, picked in proportion to their weight."""
     shares = (np.arange(_ROWS) + 0.5) / _ROWS
-    return np.searchsorted(np.cumsum(rows.weights), shares)
+    return np.searchsorted(np.cumsum(samples.weights), shares)
 
 
 def _functions(values: Array, log_density: Array | None, flattest: float) -> list[int]:
@@ -85,7 +85,7 @@ def _functions(values: Array, log_density: Array | None, flattest: float) -> lis
 
     def examine(j: int, among: int) -> None:
         basis = tuple(i for i in range(among) if i != j and i not in found)
-        is_cheap = len(basis) <= _FEW_COLUMNS or j - 1 in found  # which left its fit behind
+        is_cheap = len(basis) <= _FEW_COLUMNS or j - 1 in found  # That one left its fit behind.
         is_suspect = is_skewed[j] or linear_misfit[j] < 3 * _CLOSE
         if basis and (linear_misfit[j] < _CLOSE / 2 or (is_cheap and is_suspect)):
             residual = residuals(basis)[:, j]
@@ -97,7 +97,7 @@ def _functions(values: Array, log_density: Array | None, flattest: float) -> lis
     count = values.shape[1]
     for j in range(count):
         examine(j, among=j)
-    if _degree(count - len(found) - 1, len(scores)) > 2:  # a chi-squared may precede its arguments
+    if _degree(count - len(found) - 1, len(scores)) > 2:  # A chi-squared may precede its arguments.
         for j in np.flatnonzero(is_skewed):
             if j not in found:
                 examine(int(j), among=count)
@@ -155,7 +155,7 @@ def polynomial_residuals(positions: Array, targets: Array, degree: int = _HIGHES
     """What a polynomial of at most this degree leaves, enlarged to allow for overfitting."""
     count, dimension = positions.shape
     axes = np.linalg.qr(positions - positions.mean(axis=0))[0].T * count**0.5
-    latest = [(0, np.ones(count))]  # each term, and the first axis that may yet multiply it
+    latest = [(0, np.ones(count))]  # Each term keeps the first axis that may yet multiply it.
     terms = [np.ones(count)]
     for _ in range(min(degree, _degree(dimension, count))):
         latest = [(i, term * axes[i]) for first, term in latest for i in range(first, dimension)]
@@ -164,6 +164,6 @@ def polynomial_residuals(positions: Array, targets: Array, degree: int = _HIGHES
     design /= np.linalg.norm(design, axis=1, keepdims=True)
     gram = design @ design.T + 1e-12 * np.eye(len(terms))
     residuals = targets - targets.mean(axis=0)
-    for _ in range(2):  # the second pass recovers the digits that the normal equations lose
+    for _ in range(2):  # The second pass recovers the digits that the normal equations lose.
         residuals = residuals - design.T @ np.linalg.solve(gram, design @ residuals)
     return residuals * count / max(count - len(terms), 1)

@@ -5,35 +5,35 @@ from itertools import combinations
 
 import numpy as np
 
+from ..common.arrays import Array, Columns
 from ..priors import Factor, Prior
-from ..types import Array, Columns
-from .rows import Rows
+from .samples import Samples
 
-_TOLERANCE = 0.01  # in ln prior; well above what rounding of the columns leaves
+_TOLERANCE = 0.01  # This is in ln prior, and well above what the rounding of the columns leaves.
 _ROWS_PER_TERM = 3
-_MOST_PAIRED = 40  # parameters of unknown prior that are allowed to be coupled in pairs
+_MOST_PAIRED = 40  # So many parameters of unknown prior may be coupled in pairs.
 
 
-def at_odds(rows: Rows, prior: Prior) -> list[str]:
+def at_odds(samples: Samples, prior: Prior) -> list[str]:
     """The parameters whose priors the chain's prior column contradicts, as far as it can tell."""
-    run = rows.run
-    sampled = [p.name for p in run.parameters if not p.derived]
+    run = samples.run
+    sampled = samples.sampled
     known = {name: prior.marginals[name] for name in sampled if name in prior.marginals}
     if run.log_prior is None or run.dropped or not known:
         return []
-    columns = rows.sketch(sampled)
-    residual = rows.sketch_sum(run.log_prior) - Prior(known).log(columns)
+    columns = samples.subsample.unchecked(sampled)
+    residual = samples.subsample.sum(run.log_prior) - Prior(known).log(columns)
     usable = np.isfinite([residual, *columns.values()]).all(axis=0)
     if not usable.any():
         return []
     columns, residual = {name: x[usable] for name, x in columns.items()}, residual[usable]
     unknown = [name for name in sampled if name not in known]
     joint = _readable(prior.factors, columns)
-    with np.errstate(invalid="ignore"):  # some samplers' columns include the joint factors
+    with np.errstate(invalid="ignore"):  # Some samplers' columns include the joint factors.
         residuals = [residual, residual - joint.log(columns)]
-        level = [r for r in residuals if _is_constant(r)]
-    if level:
-        offset = min(abs(np.median(r)) for r in level)
+        constant = [r for r in residuals if _is_constant(r)]
+    if constant:
+        offset = min(abs(np.median(r)) for r in constant)
         comparable = run.log_prior_normalised and not unknown
         return list(known) if comparable and offset > _TOLERANCE else []
     if len(joint.factors) < len(prior.factors) and not run.log_prior_normalised:
@@ -47,19 +47,19 @@ def at_odds(rows: Rows, prior: Prior) -> list[str]:
     return [name for name in culprits if name in known and name not in coupled]
 
 
-def factors_vary(rows: Rows, factors: Sequence[Factor]) -> bool:
+def factors_vary(samples: Samples, factors: Sequence[Factor]) -> bool:
     """Whether the columns show that the factors which cannot be read are more than hard cuts."""
-    run = rows.run
+    run = samples.run
     if not (run.log_posterior and run.log_likelihood and run.log_prior):
         return False
-    columns = rows.sketch(p.name for p in run.parameters if not p.derived)
-    rest = rows.sketch_sum(run.log_posterior) - rows.sketch_sum(run.log_likelihood)
-    rest -= rows.sketch_sum(run.log_prior) + _readable(factors, columns).log(columns)
+    columns = samples.subsample.unchecked(samples.sampled)
+    rest = samples.subsample.sum(run.log_posterior) - samples.subsample.sum(run.log_likelihood)
+    rest -= samples.subsample.sum(run.log_prior) + _readable(factors, columns).log(columns)
     return not _is_constant(rest[np.isfinite(rest)])
 
 
 def _readable(factors: Sequence[Factor], columns: Columns) -> Prior:
-    known = (f for f in factors if f.log_density and set(f.log_density.names) <= set(columns))
+    known = (f for f in factors if f.log_density and set(f.names or ()) <= set(columns))
     return Prior({}, tuple(known))
 
 

@@ -2,46 +2,46 @@
 
 import numpy as np
 
-from ..errors import Refusal
-from ..run import Run
-from ..types import Array
+from ..common.arrays import Array, is_usable
+from ..common.errors import Refusal
+from ..loaders.run import Run, column_sum
 from .derived import UNDECLARED, polynomial_residuals, typical_rows
-from .rows import Rows
-from .selection import LOG_ZERO, Part
-from .store import sound
+from .samples import Samples
+from .selection import LOG_ZERO, KeptRows
 
-_REPEATED_ROWS = 50  # no sampler retraces this many rows by chance
-_MOST_MISSING = 0.02  # share of the posterior that an unfinished nested run may lack
-_HEAVIEST_POINT = 0.05  # a finished nested run's points each hold under 1 / (live points)
-_LAST_WEIGHT = 0.1  # of the largest; dead points that stop above this lack some 4% or more
-_SMOOTH = 0.05  # in ln weight from row to row, which is about 1 / (live points)
-_MOST_FAILED = 0.1  # share of the weight on rows that have no likelihood
-_GAP = 10  # in ln L; the best rows of a real sample are never this far above all the others
+_REPEATED_ROWS = 50  # No sampler retraces this many rows by chance.
+_MOST_MISSING = 0.02  # An unfinished nested run may lack this share of the posterior.
+_HEAVIEST_POINT = 0.05  # A finished nested run's points each hold under 1 / (live points).
+_LAST_WEIGHT = 0.1  # Dead points that stop above this share of the largest weight lack 4% or more.
+_SMOOTH = 0.05  # Their ln weight changes by less from row to row: by about 1 / (live points).
+_MOST_FAILED = 0.1  # This share of the weight may lie on rows that have no likelihood.
+_GAP = 10  # The best rows of a real sample are never this far above all the others in ln L.
 
 
-def check_sample(rows: Rows) -> None:
+def check_sample(samples: Samples) -> None:
     """Refuse stacked dumps, failed evaluations, unfinished nested runs and hot rows."""
-    run = rows.run
+    run = samples.run
     undeclared = run.format in UNDECLARED
-    for part in rows.parts:
-        if not rows.markov or (undeclared and run.kind == "series"):
-            _check_written_once(run, part)
-        if not rows.markov or undeclared:
-            _check_evaluations(run, part)
+    for kept in samples.selection.chains:
+        if not samples.is_markov or (undeclared and run.kind == "series"):
+            _check_written_once(run, kept)
+        if not samples.is_markov or undeclared:
+            _check_evaluations(run, kept)
         if run.kind == "nested" and run.log_likelihood:
-            _check_finished(run, part)
-        elif undeclared and not rows.markov and _ends_early(part.weights):
+            _check_finished(run, kept)
+        elif undeclared and not samples.is_markov and _ends_early(kept.weights):
             raise _unfinished(run)
-    if undeclared and run.kind != "nested" and rows.level is not None:
-        _check_temperature(rows, rows.level)
+    logs = samples.stored(run.log_posterior or run.log_likelihood)
+    if undeclared and run.kind != "nested" and logs is not None:
+        _check_temperature(samples, logs)
 
 
-def _check_written_once(run: Run, part: Part) -> None:
+def _check_written_once(run: Run, kept: KeptRows) -> None:
     """A sampler that saves its progress may append all its rows so far, time after time."""
-    table = part.store.table
+    table = kept.table
     first = min(run.parameters, key=lambda parameter: parameter.derived)
     terms = run.log_posterior or run.log_likelihood or {first.column: 1.0}
-    values = part.store.total(terms, np.arange(len(table)))
+    values = column_sum(table, terms)
     copies = []
     for start in range(0, len(table) // 2 - _REPEATED_ROWS, len(table) // 20 + 1):
         stretch = values[start : start + _REPEATED_ROWS]
@@ -57,13 +57,12 @@ def _check_written_once(run: Run, part: Part) -> None:
         )
 
 
-def _check_evaluations(run: Run, part: Part) -> None:
+def _check_evaluations(run: Run, kept: KeptRows) -> None:
     """Where a likelihood fails, codes return NaN, a huge number or zero."""
     terms = run.log_posterior or run.log_likelihood
     if not terms:
         return
-    store, every = part.store, np.arange(len(part.store.table))
-    logs = store.total(terms, every)
+    logs = column_sum(kept.table, terms)
     failed = ~(abs(logs) < -LOG_ZERO)
     if failed.all():
         return
@@ -71,18 +70,18 @@ def _check_evaluations(run: Run, part: Part) -> None:
     lower = logs[~failed & (logs < best)]
     is_tied = best == 0 or np.count_nonzero(logs == best) > len(logs) / 100
     is_filler = is_tied and len(lower) > len(logs) / 100 and best - lower.max() > _GAP + _size(run)
-    share = part.weights[logs[part.index] == best].sum() / part.weights.sum() if is_filler else 0
+    share = kept.weights[logs[kept.index] == best].sum() / kept.weights.sum() if is_filler else 0
     row = int(np.argmax(logs == best))
     if failed.any() and run.kind != "ensemble" and (run.weight is not None or run.log_weight):
         with np.errstate(all="ignore"):
-            exponents = store.total(run.log_weight or {}, every)
+            exponents = column_sum(kept.table, run.log_weight or {})
             weights = np.exp(exponents - np.nanmax(exponents))
-            weights *= 1 if run.weight is None else store.total({run.weight: 1.0}, every)
+            weights *= 1 if run.weight is None else column_sum(kept.table, {run.weight: 1.0})
             if (lost := np.nansum(weights[failed]) / np.nansum(weights)) > max(share, 0.5):
                 share, row = lost, int(np.nanargmax(weights * failed))
     if share > _MOST_FAILED:
         raise Refusal(
-            f"Rows whose log-likelihood is {logs[row] + 0:g}, such as {store.table.locate(row)}, "
+            f"Rows whose log-likelihood is {logs[row] + 0:g}, such as {kept.table.locate(row)}, "
             f"hold {share:.0%} of the weight. They look like failed evaluations, which misled the "
             "sampler. Make the likelihood return -inf where it fails, and run it again."
         )
@@ -92,18 +91,18 @@ def _size(run: Run) -> int:
     return sum(not parameter.derived for parameter in run.parameters)
 
 
-def _check_finished(run: Run, part: Part) -> None:
+def _check_finished(run: Run, kept: KeptRows) -> None:
     """A weight over its likelihood is a prior volume, which shrinks by 1 / (live points) a row.
 
     It stops shrinking at the final live points. If it never does, then they are missing, and
     each would have weighed at least as much as the last row.
     """
-    ln_l = part.store.total(run.log_likelihood or {}, part.index)
-    if not sound(ln_l).all():
+    ln_l = kept.sum(run.log_likelihood or {})
+    if not is_usable(ln_l).all():
         return
     order = np.argsort(ln_l, kind="stable")
-    weights = part.weights[order] / part.weights.sum()
-    ln_volumes = np.log(part.weights[order]) - ln_l[order]
+    weights = kept.weights[order] / kept.weights.sum()
+    ln_volumes = np.log(kept.weights[order]) - ln_l[order]
 
     def shrinkage(count: int) -> float:
         """Per row, over this many last rows."""
@@ -141,16 +140,16 @@ def _unfinished(run: Run) -> Refusal:
     )
 
 
-def _check_temperature(rows: Rows, logs: Array) -> None:
+def _check_temperature(samples: Samples, logs: Array) -> None:
     """A log-posterior that is quadratic in d parameters has a variance of at most d / 2.
 
     A slope against a prior's edge adds to that, so the linear part is taken out first.
     """
-    index = typical_rows(rows)
-    if _trimmed_variance(logs[index]) <= _size(rows.run):
+    index = typical_rows(samples)
+    if _trimmed_variance(logs[index]) <= len(samples.sampled):
         return
-    columns = rows.at([p.name for p in rows.run.parameters if not p.derived], index)
-    varying = [x for x in columns.values() if sound(x).all() and np.ptp(x)]
+    columns = samples.rows_at(index).unchecked(samples.sampled)
+    varying = [x for x in columns.values() if is_usable(x).all() and np.ptp(x)]
     if not varying:
         return
     positions = np.column_stack(varying)
@@ -158,10 +157,10 @@ def _check_temperature(rows: Rows, logs: Array) -> None:
     if polynomial_residuals(positions, logs[index], degree=2).var() > 0.05 * curved.var():
         return
     excess = _trimmed_variance(curved) / (len(varying) / 2)
-    n_eff = min(rows.bootstrap.n_eff(logs), len(index))
+    n_eff = min(samples.bootstrap.n_eff(logs), len(index))
     if excess > 2 + 5 * np.sqrt((2 + 12 / len(varying)) / n_eff):
         raise Refusal(
-            f"The log-posterior in {rows.run.source} varies {excess**0.5:.2g} times as much as it "
+            f"The log-posterior in {samples.source} varies {excess**0.5:.2g} times as much as it "
             "would over samples of that posterior. If the rows are at several temperatures, keep "
             "those at temperature 1; if all are at another, give --temperature. If they need "
             "weights, give --weights. If the column is a chi-squared, write it as -0.5*NAME. "

@@ -6,23 +6,23 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from ..errors import DoubtWarning, Refusal
-from .parser import parse
+from ..common.errors import DoubtWarning, Refusal
+from .parser import build
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has Greek letters
-    arguments = parse(argv)
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has Greek letters.
+    arguments = build().parse_args(argv)
     from . import commands
 
     try:
-        with warnings.catch_warnings(action="ignore", category=DoubtWarning):  # commands print them
+        with warnings.catch_warnings(action="ignore", category=DoubtWarning):  # They are printed.
             status = getattr(commands, arguments.command)(arguments)
-        if sys.stdout is not None:  # it is None if the shell closed it
+        if sys.stdout is not None:  # It is None if the shell closed it.
             sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (Refusal, OSError) as refusal:

@@ -7,23 +7,19 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from .. import api
 from .. import demo as bundled
-from .. import markup
-from .. import ratio as ratios
-from ..ask import ask
-from ..chains import Chain, load
-from ..errors import Refusal
-from ..frozen import jsonable
+from ..api.bayes_factors import prepare, run_test
+from ..chains import Chain, summary
+from ..common.errors import Refusal
+from ..common.frozen import jsonable
+from ..common.options import TestOptions
 from ..loaders.overwriting import refuse_overwrite
-from ..options import LOAD_OPTIONS, PRIOR_OPTIONS, RATIO_OPTIONS, TEST_OPTIONS, TESTS
-
-_ASKED = (*TESTS, *TEST_OPTIONS, *RATIO_OPTIONS)
-_POSED = ("method", "rng", *PRIOR_OPTIONS)
 
 
 def demo(arguments: Namespace) -> None:
-    chain = load(bundled.ROOT)
-    result = ask(chain, at=bundled.LCDM)
+    chain = api.load(bundled.ROOT)
+    result = run_test(chain, bundled.LCDM)
     _draw(arguments.plot, "ratio", chain, bundled.LCDM)
     if arguments.json:
         return print(result.to_json())
@@ -33,39 +29,38 @@ def demo(arguments: Namespace) -> None:
 
 
 def info(arguments: Namespace) -> None:
-    summary = _load(arguments).info()
-    print(json.dumps(jsonable(summary), indent=2) if arguments.json else markup.chain_text(summary))
+    found = _load(arguments)[0].info()
+    print(json.dumps(jsonable(found), indent=2) if arguments.json else summary.as_text(found))
 
 
 def ratio(arguments: Namespace) -> None:
-    chain, posed = _load(arguments), _given(arguments, _POSED)
-    _print(ask(chain, **_given(arguments, _ASKED)), arguments)
-    _draw(
-        arguments.plot, "ratio", chain, arguments.at, **posed, **_given(arguments, ["log", "below"])
-    )
-    _draw(arguments.diagnostics, "diagnostics", chain, arguments.at, **posed)
+    chain, options = _load(arguments)
+    _print(run_test(chain, arguments.at, **options), arguments)
+    _draw(arguments.plot, "ratio", chain, arguments.at, log=arguments.log, **options)
+    options.pop("below", None)
+    _draw(arguments.diagnostics, "diagnostics", chain, arguments.at, **options)
 
 
 def region(arguments: Namespace) -> None:
-    _print(ask(_load(arguments), **_given(arguments, _ASKED)), arguments)
+    chain, options = _load(arguments)
+    _print(run_test(chain, None, **options), arguments)
 
 
 def curve(arguments: Namespace) -> None:
-    options = _given(arguments, [*_POSED, "vary", "widths", "family", "values"])
-    drawn = getattr(ratios, arguments.command)(_load(arguments), arguments.at, **options)
-    _print(drawn, arguments)
-    _draw(arguments.plot, "curve", drawn)
+    chain, options = _load(arguments)
+    own = _given(arguments, ["vary", "widths", "family", "values"])
+    found = getattr(api, arguments.command)(chain, arguments.at, **own, **options)
+    _print(found, arguments)
+    _draw(arguments.plot, "curve", found)
 
 
 sensitivity = scan = curve
 
 
 def table(arguments: Namespace) -> int:
-    from .. import tables
-
-    options = _given(arguments, [*LOAD_OPTIONS, *_ASKED, "caption", "jobs"])
+    options = _given(arguments, [*TestOptions.__annotations__, "at", "caption", "jobs"])
     with _cluster(arguments.scheduler) as executor:
-        grid = tables.table(arguments.sources, executor=executor, **options)
+        grid = api.table(arguments.sources, executor=executor, **options)
     for path in filter(None, [*(arguments.output or ()), arguments.plot]):
         grid.protect(path)
     print(getattr(grid, f"to_{'json' if arguments.json else arguments.format or 'text'}")())
@@ -78,11 +73,12 @@ def table(arguments: Namespace) -> int:
     return 1 if grid.failures else 0
 
 
-def _load(arguments: Namespace) -> Chain:
+def _load(arguments: Namespace) -> tuple[Chain, TestOptions]:
+    """The chain and the options of its test, once it is sure that no figure will replace a run."""
     sources = _given(arguments, ["source", "base", "prior_samples"]).values()
     for path in _given(arguments, ["plot", "diagnostics"]).values():
         refuse_overwrite(path, sources)
-    return load(arguments.source, **_given(arguments, LOAD_OPTIONS))
+    return prepare(arguments.source, _given(arguments, [*TestOptions.__annotations__]))
 
 
 def _given(arguments: Namespace, names: Sequence[str]) -> dict[str, Any]:
@@ -91,7 +87,7 @@ def _given(arguments: Namespace, names: Sequence[str]) -> dict[str, Any]:
 
 def _print(answer: Any, arguments: Namespace) -> None:
     print(answer.to_json() if arguments.json else answer)
-    _print_doubts(answer.doubts if arguments.json else ())  # the report shows them itself
+    _print_doubts(answer.doubts if arguments.json else ())  # The report shows them itself.
 
 
 def _print_doubts(doubts: Sequence[str]) -> None:

@@ -1,17 +1,21 @@
 """The command line's grammar. Each option's `dest` is its keyword in Python."""
 
-from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Collection, Sequence
+from argparse import Action, ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .._version import __version__
-from ..options import FORMATS, PRIOR_OPTIONS, RATIO_OPTIONS, TEST_OPTIONS
-
-
-def parse(argv: Sequence[str] | None) -> Namespace:
-    return build().parse_args(argv)
+from .. import __version__
+from ..common.options import (
+    FIGURE_ENDINGS,
+    TABLE_FORMS,
+    ModelOptions,
+    PointOptions,
+    RegionOptions,
+    TestOptions,
+)
+from ..estimators import METHODS
 
 
 def build() -> ArgumentParser:
@@ -37,7 +41,7 @@ def build() -> ArgumentParser:
     ratio = command("ratio", "the Bayes factor of a base model that fixes some parameters")
     _add_source(ratio)
     _add_point(ratio)
-    _add_test_options(ratio, *RATIO_OPTIONS, "below")
+    _add_test_options(ratio, PointOptions, "below")
     add = _add_plot(ratio, "the posterior, the prior and the test point")
     add("--log", action="store_true", default=None, help="give that figure a log density axis")
     add(
@@ -50,7 +54,7 @@ def build() -> ArgumentParser:
     region = command("region", "the Bayes factor of a region, such as 'mnu > 0.1'")
     _add_source(region)
     region.add_argument("region", metavar="CONDITION", help="the base model, such as 'mnu > 0.1'")
-    _add_test_options(region, "against", "prior_odds", "new_priors", "prior_samples")
+    _add_test_options(region, RegionOptions, "against", "prior_odds")
 
     sensitivity = command("sensitivity", "ln B against the width of a prior")
     add = _add_curve(sensitivity, "whose prior to vary")
@@ -69,7 +73,7 @@ def build() -> ArgumentParser:
     test.add_argument("--at", help="the test point", **_POINT)
     test.add_argument("--region", metavar="CONDITION", help="a region to test in its place")
     add = table.add_argument
-    add("--format", choices=FORMATS.values(), help="what to print (default: text)")
+    add("--format", choices=TABLE_FORMS.values(), help="what to print (default: text)")
     add(
         "--output",
         action="append",
@@ -81,7 +85,7 @@ def build() -> ArgumentParser:
     add("--jobs", type=int, metavar="N", help="local processes (default: one per core)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to use in their place")
     _add_load_options(table)
-    _add_test_options(table, *RATIO_OPTIONS, *TEST_OPTIONS)
+    _add_test_options(table, TestOptions)
     _add_plot(table, "a forest plot")
     return parser
 
@@ -97,7 +101,7 @@ def _add_load_options(parser: ArgumentParser) -> None:
     add("--cut", dest="cuts", action="append", metavar="CUT", help="a cut it used: 'w + wa < 0'")
     add("--burn-in", type=float, metavar="N", help="a fraction or a row count (default: found)")
     add("--names", type=_names, metavar="A,B,C", help="parameter names, where the files have none")
-    add("--weights", metavar="COLUMN", help="a plain table's weights: COLUMN or exp(COLUMN)")
+    add("--weights", metavar="COLUMN", help="a table's weights: COLUMN, exp(COLUMN) or none")
     add("--log-posterior", metavar="COLUMN", help="its log-posterior: COLUMN or =-0.5*COLUMN")
     add("--log-likelihood", metavar="COLUMN", help="its ln L, to which the priors are added")
     add("--temperature", type=float, metavar="T", help="its temperature, where the files hide it")
@@ -108,14 +112,15 @@ def _add_point(parser: ArgumentParser) -> None:
     parser.add_argument("at", help="the base model: w=-1, 'om + ol=1' or log10_A=-inf", **_POINT)
 
 
-def _add_test_options(parser: ArgumentParser, *keywords: str) -> None:
+def _add_test_options(parser: ArgumentParser, shared: type, *own: str) -> None:
+    keywords = *shared.__annotations__, *own
     group = parser.add_argument_group("shaping the test")
 
     def add(flag: str, summary: str, **how: Any) -> None:
         if how.setdefault("dest", flag[2:].replace("-", "_")) in keywords:
             group.add_argument(flag, help=summary, **how)
 
-    add("--method", "auto (default), surrogate, smooth, kde, histogram or gaussian")
+    add("--method", f"the estimator: {', '.join(METHODS)} (default: auto)")
     add("--seed", "the random seed (default: a fixed one)", dest="rng", type=_seed, metavar="N")
     add("--prior-odds", "P(base) / P(extended) (default: 1)", type=float, metavar="ODDS")
     add("--new-prior", "reweight the run to another prior", dest="new_priors", **_PRIOR)
@@ -135,7 +140,7 @@ def _add_plot(parser: ArgumentParser, what: str) -> Callable[..., Action]:
 def _add_curve(parser: ArgumentParser, varied: str) -> Callable[..., Action]:
     _add_source(parser)
     _add_point(parser)
-    _add_test_options(parser, "method", "rng", *PRIOR_OPTIONS)
+    _add_test_options(parser, ModelOptions, "method", "rng")
     _add_plot(parser, "the curve")
     parser.add_argument("--vary", metavar="NAME", help=f"{varied} (default: the first tested)")
     return parser.add_argument
@@ -196,7 +201,7 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-_figure_file = partial(_output, (".pdf", ".png", ".svg", ".eps", ".jpg"))
-_table_file = partial(_output, FORMATS)
+_figure_file = partial(_output, FIGURE_ENDINGS)
+_table_file = partial(_output, TABLE_FORMS)
 _PRIOR: dict[str, Any] = {"action": _Pairs, "type": _prior, "metavar": "NAME=PRIOR"}
 _POINT: dict[str, Any] = {"action": _Pairs, "type": _value, "metavar": "NAME=VALUE", "nargs": "+"}

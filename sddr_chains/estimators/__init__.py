@@ -1,15 +1,7 @@
-"""Estimators of the posterior density at a point."""
+"""The estimators of the posterior density at a point, and the `Fit` that they share.
 
-from .base import Axis, Estimate, Estimator, Question, Reweighting
-from .choice import METHODS, density_on, fit
+Each is a module here that defines ``estimate(fit, target, point, denominator)``, and is listed
+below. This file imports nothing, so that the command line can read the list at once.
+"""
 
-__all__ = [
-    "METHODS",
-    "Axis",
-    "Estimate",
-    "Estimator",
-    "Question",
-    "Reweighting",
-    "density_on",
-    "fit",
-]
+METHODS = ("auto", "surrogate", "smooth", "kde", "histogram", "gaussian")

@@ -1,9 +1,16 @@
-"""The Gaussian, cut off at the support's edges, that fits the samples best."""
+"""The Gaussian, cut off at the allowed region's edges, that fits the samples best."""
 
-from ..types import Array
-from .frame import Frame
-from .smooth import Smooth
+from ..chains.target import Reweighting, Target
+from ..common.arrays import Array
+from ..density.frame import Frame
+from ..density.smooth import Smooth
+from ..uncertainty import Estimate
+from .fit import Fit
 
 
-def ln_density(frame: Frame, point: Array, n_eff: float) -> float:
+def estimate(fit: Fit, target: Target, point: Array, denominator: Reweighting) -> Estimate:
+    return fit.positions(target).cross_check("gaussian", _ln_density, point, denominator)
+
+
+def _ln_density(frame: Frame, point: Array) -> float:
     return float(Smooth(frame, gaussian=True).ln_density(point[None])[0])

@@ -1,21 +1,27 @@
 """Kernel estimates, corrected at the boundary: GetDist's own wherever it applies."""
 
 import contextlib
-import io
 
 import numpy as np
 
-from ..types import Array
-from .frame import Frame
-from .sample import Sample
+from ..chains.target import Reweighting, Target
+from ..common.arrays import Array
+from ..density.frame import Frame
+from ..density.sample import Sample
+from ..uncertainty import Estimate
+from .fit import Fit
 
 
-def ln_density(frame: Frame, point: Array, n_eff: float) -> float:
+def estimate(fit: Fit, target: Target, point: Array, denominator: Reweighting) -> Estimate:
+    return fit.positions(target).cross_check("kde", _ln_density, point, denominator)
+
+
+def _ln_density(frame: Frame, point: Array) -> float:
     sample, centre = frame.sample, frame.whiten(point)
-    width = n_eff ** (-1 / (4 + len(point)))
+    width = frame.sample.size ** (-1 / (4 + len(point)))
     if len(point) <= 2 and not _near_cut(frame, centre, 2 * width):
         density = _getdist(sample, point)
-        if density > 0:  # GetDist's grid ends before the last samples do
+        if density > 0:  # GetDist's grid ends before the last samples do.
             return float(np.log(density))
     # Two widths, combined so that their leading biases cancel (Terrell and Scott 1980).
     narrow, wide = (_renormalised(frame, centre, h) for h in (width, 2**0.5 * width))
@@ -33,18 +39,18 @@ def _getdist(sample: Sample, point: Array) -> float:
     from getdist import MCSamples
 
     chain, names = sample.chain, [f"p{j}" for j in range(len(point))]
-    scale = sum(part.weights.sum() for part in chain.rows.parts)  # back to multiplicities
+    scale = chain.multiplicities @ chain.importance_weights  # GetDist wants them unnormalised.
     ranges = {
         name: [end if np.isfinite(end) else None for end in ends]
         for name, *ends in zip(names, sample.low, sample.high, strict=True)
     }
-    with contextlib.redirect_stdout(io.StringIO()):  # it reports on burn-in there
+    with contextlib.redirect_stdout(None):  # GetDist reports on burn-in there.
         samples = MCSamples(
             samples=sample.x.copy(),
             weights=sample.weights * scale,
             names=names,
             ranges=ranges,
-            sampler="mcmc" if chain.rows.markov else "nested",
+            sampler="mcmc" if chain.is_markov else "nested",
         )
         density = samples.get1DDensity(*names) if len(names) == 1 else samples.get2DDensity(*names)
     density.normalize()
@@ -56,7 +62,7 @@ def _getdist(sample: Sample, point: Array) -> float:
 
 
 def _renormalised(frame: Frame, centre: Array, width: float) -> float:
-    """ln of a Gaussian kernel's sum over the samples, over its integral within the support."""
+    """ln of a Gaussian kernel's sum over the samples, over its integral inside the edges."""
     nodes, volume = frame.nodes(centre - 4 * width, centre + 4 * width, 50_000, around=centre)
     held, whole = (
         weights @ np.exp(-0.5 * ((z - centre) ** 2).sum(axis=1) / width**2)

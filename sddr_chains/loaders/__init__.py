@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import Refusal
-from ..run import Run
+from ..common.errors import Refusal
 from .base import Options
 from .columns import with_named_columns
 from .formats import IN_MEMORY, ON_DISK
 from .formats.arrays import run_from_arrays
 from .joining import joined
 from .naming import check_distinct, in_order, noting_unnamed, with_names
+from .run import Run
 from .search import find_run, roots_in
 from .temperature import with_stated_temperature
 

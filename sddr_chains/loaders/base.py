@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..errors import Refusal
-from ..run import Run
+from ..common.errors import Refusal
 from .files import Root
+from .run import Run
 
 SIDECAR = r"\.(?!(?:txt|dat|csv|tsv|npy|npz|h5|hdf5?|nc|json)$)\w+"
 """The ending of any file beside a run that cannot itself hold samples."""

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..run import Parameter, Run
-from ..types import Array
+from ..common.arrays import Array
+from .run import Parameter, Run
 from .tables import spread
 
 _ROWS = 400

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import Refusal
-from ..run import Parameter, Run, Sum
-from ..types import Array
+from ..common.arrays import Array
+from ..common.errors import Refusal
 from .base import Options
 from .naming import spelling
 from .nested import from_contours
 from .not_samples import check_not_grid
 from .row_order import as_ensemble, has_equal_weights, with_row_order
+from .run import Parameter, Run, Sum
 from .tables import Part, spread, usable
 from .weights import LOG_WEIGHT, NO_WEIGHTS, WEIGHT, WEIGHTS_OPTION, check_no_weights_missed
 

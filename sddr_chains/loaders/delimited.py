@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from ..errors import Refusal
+from ..common.errors import Refusal
 from .fields import is_row, to_number
 from .files import decode, first_bytes
 from .text import TextTable

@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ..errors import Refusal
+from ..common.errors import Refusal
 
 _DECOMPRESSORS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"

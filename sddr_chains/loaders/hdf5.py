@@ -6,7 +6,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from ..errors import Refusal
+from ..common.errors import Refusal
 from .base import require
 from .files import Root, expecting_layout, first_bytes, is_compressed, opened
 

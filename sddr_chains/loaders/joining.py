@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import Refusal
-from ..run import Run
+from ..common.errors import Refusal
+from .run import Run
 from .tables import Part
 
 _SHARED = (

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import Refusal
+from ..common.errors import Refusal
 from ..priors import Prior
-from ..run import Parameter, Run
 from .files import read_text
+from .run import Parameter, Run
 
 NAMES_OPTION = "--names a,b,c (Python: names=[...])"
 

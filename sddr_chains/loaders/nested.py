@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import Refusal
-from ..run import ArrayTable, Run, Table
-from ..types import Array
+from ..common.arrays import Array
+from ..common.errors import Refusal
 from .fields import to_number
 from .files import listed, read_text
 from .naming import unnamed
+from .run import ArrayTable, Run, SampleTable
 from .tables import Joined, Part, open_chains
 from .text import TextTable
 
 
-def from_contours(tables: Sequence[Table], width: int, death: Array, birth: Array) -> Run:
+def from_contours(tables: Sequence[SampleTable], width: int, death: Array, birth: Array) -> Run:
     """A run of `width` unnamed parameters, weighted by each point's two ln L contours."""
     valid = np.flatnonzero(death > birth)
     order = valid[np.argsort(death[valid], kind="stable")]
@@ -33,7 +33,7 @@ def _log_shells(alive: Array) -> Array:
     return volumes[:-2] + np.log(-np.expm1(volumes[2:] - volumes[:-2]) / 2)
 
 
-def _weighted_points(tables: Sequence[Table], width: int, extra: Array) -> Run:
+def _weighted_points(tables: Sequence[SampleTable], width: int, extra: Array) -> Run:
     """`extra` holds the ln weight, ln L and, if known, the birth contour."""
     return Run(
         format="nested samples",
@@ -52,7 +52,7 @@ def read_dead_points(dead_file: Path, live_file: Path | None, *, births: bool, a
     (dead,), notes = open_chains([dead_file], dead_file)
     width = dead.width - after - 1 - births
     logs = range(width, width + 1 + births)
-    tables: list[Table] = [dead]
+    tables: list[SampleTable] = [dead]
     contours = dead.read(logs)
     live = TextTable(live_file) if live_file else None
     if live:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..errors import Refusal
-from ..run import Run
-from ..types import Array
+from ..common.arrays import Array
+from ..common.errors import Refusal
+from .run import Run
 from .tables import spread
 from .weights import NO_WEIGHTS, WEIGHTS_OPTION
 

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..errors import Refusal
+from ..common.errors import Refusal
+from ..common.options import FIGURE_ENDINGS
 from .files import first_bytes
 from .formats import ON_DISK
 from .search import find_run
 
-_NEVER_SAMPLES = (".pdf", ".png", ".svg", ".eps", ".jpg", ".tex", ".md")
+_NEVER_SAMPLES = (*FIGURE_ENDINGS, ".tex", ".md")
 _OUR_OUTPUT = re.compile(rb"Base model|base_model|format_version")  # near the top of each form
 
 

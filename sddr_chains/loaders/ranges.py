@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import Refusal
-from ..run import Parameter, Run
+from ..common.errors import Refusal
 from .fields import to_number
 from .files import read_text
+from .run import Parameter, Run
 
 Ranges = Mapping[str, tuple[float, float, bool]]
 """Lower limit, upper limit, and whether they join."""

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..run import Run, Sum, Table
-from ..types import Array
+from ..common.arrays import Array
 from .bookkeeping import sorted_by, without_bookkeeping
 from .not_samples import check_not_dead_points, closing_in, is_sorted
+from .run import Run, SampleTable, Sum
 from .tables import Part, spread
 
 _ROWS = 20_000  # enough to see either pattern
@@ -175,6 +175,6 @@ def _log_weights(run: Run, rows: Array) -> Array:
         return np.log(weights) + _total(table, run.log_weight or {}, rows)
 
 
-def _total(table: Table, terms: Sum, rows: Array) -> Array:
+def _total(table: SampleTable, terms: Sum, rows: Array) -> Array:
     with np.errstate(invalid="ignore"):
         return (table.read(list(terms), rows) * list(terms.values())).sum(axis=1)

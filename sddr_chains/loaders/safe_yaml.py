@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from ..errors import Refusal
+from ..common.errors import Refusal
 from .files import read_text
 
 _MOST_BYTES = 2_000_000

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..errors import Refusal
+from ..common.errors import Refusal
 from .base import FileFormat
 from .files import Root, plain_name
 

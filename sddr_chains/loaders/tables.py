@@ -7,19 +7,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..errors import Refusal
-from ..run import Table
-from ..types import Array
+from ..common.arrays import Array
+from ..common.errors import Refusal
+from .run import SampleTable
 from .text import TextTable
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=SampleTable)
 
 
 @dataclass(frozen=True)
 class Part:
     """Some rows of a table."""
 
-    table: Table
+    table: SampleTable
     rows: Array
     own_name: str = ""
 
@@ -41,7 +41,7 @@ class Part:
 class Joined:
     """The first `width` columns of tables placed end to end, then some columns held in memory."""
 
-    parts: tuple[Table, ...]
+    parts: tuple[SampleTable, ...]
     width: int
     extra: Array
 
@@ -73,7 +73,7 @@ class Joined:
         return self.parts[-1].locate(row)
 
 
-def spread(table: Table, columns: Sequence[int], count: int = 100) -> Array:
+def spread(table: SampleTable, columns: Sequence[int], count: int = 100) -> Array:
     """These columns on a few rows from all over the table."""
     return table.read(columns, np.unique(np.linspace(0, len(table) - 1, count).astype(int)))
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 from numbers import Real
 
-from ..errors import Refusal
-from ..run import Run
+from ..common.errors import Refusal
+from .run import Run
 
 TEMPERATURE_OPTION = "--temperature (Python: temperature=)"
 _SAME = 1e-3  # temperatures are typed and stored with only a few digits

@@ -10,8 +10,8 @@ from typing import IO
 
 import numpy as np
 
-from ..errors import Refusal
-from ..types import Array
+from ..common.arrays import Array
+from ..common.errors import Refusal
 from .fields import Fields, is_row, to_number, to_numbers
 from .files import decode
 from .seekable import Converter, Seekable

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..priors import Expression
-from ..run import Run
+from ..expressions import Expression
+from .run import Run
 
 EARLY_MATTER = ("w + wa < 0",)  # CAMB, and CosmoSIS's w0wa_sum_prior
 CAMB_FLUID = ("w >= -1", "w + wa >= -1")  # whenever wa is not zero

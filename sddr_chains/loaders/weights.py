@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from ..errors import Refusal
-from ..run import Parameter, Run
-from ..types import Array
+from ..common.arrays import Array
+from ..common.errors import Refusal
 from .naming import spelling
+from .run import Parameter, Run
 from .tables import spread
 
 WEIGHTS_OPTION = "--weights NAME or --weights 'exp(NAME)' (Python: weights=)"

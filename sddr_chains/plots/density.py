@@ -3,39 +3,39 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from .. import typeset
-from ..ask import ask
-from ..chains import load
-from ..errors import warn_of
-from ..estimators import Estimator, fit
-from ..options import LOAD_OPTIONS, PRIOR_OPTIONS
-from ..progress import with_progress
-from ..ratio import Test
-from ..ratio.quantities import find
-from ..result import Result
-from ..types import Array
+from ..api.bayes_factors import prepare
+from ..common.arrays import Array
+from ..common.errors import warn_of
+from ..common.options import PointOptions, public
+from ..common.progress import with_progress
+from ..estimators.fit import Fit, fit_of
+from ..questions import PointQuestion, ask
+from ..questions.prior_density import DeclaredPrior
+from ..report import typeset
+from ..report.conclusion import conclude
+from ..report.result import Result
 from . import canvas
+from .canvas import axis_label, extent, spaced
 from .contours import contours
-from .ranges import axis_label, extent, spaced, tested_values
 
 CURVE_POINTS = 70
-TAIL_POINTS = 6  # each costs an integral of the surrogate
+TAIL_POINTS = 6  # Each costs an integral of the surrogate.
 
 
+@public
 def ratio(
     source: Any,
     point: Mapping[str, float],
     *,
     ax: Axes | None = None,
     log: bool | None = None,
-    method: str = "auto",
-    rng: Any = None,
-    **options: Any,
+    below: float | None = None,
+    **options: Unpack[PointOptions],
 ) -> Axes:
     """The posterior with its error band, the prior, and their heights at the test point.
 
@@ -44,54 +44,65 @@ def ratio(
 
     Parameters
     ----------
-    source, point, method, rng, **options
+    source, point, **options
         As for `savage_dickey`.
-    ax
+    ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
-    log
+    log : bool, optional
         Whether the density axis is logarithmic. By default it is for a point in the tail.
+    below : float, optional
+        As for `shelf`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = sddr.plots.ratio(sddr.demo.ROOT, {"wa": -1}, method="smooth")
     """
-    chain = load(source, **{key: options.pop(key) for key in LOAD_OPTIONS if key in options})
-    result = ask(chain, at=point, method=method, rng=rng, **options)
+    chain, given = prepare(source, {"below": below, **options})
+    question, fit = ask(chain, point, given), fit_of(chain, given.get("rng"))
+    result = conclude(question, question.answer(fit, method := given.get("method", "auto")))
     warn_of(result.doubts)
-    options = {key: value for key, value in options.items() if key in PRIOR_OPTIONS}
-    # A shelf lies at −∞, so any sample stands in for its point.
-    shelf = -math.inf in result.point.values()
-    finite = {name: find(chain, name).values(chain)[0] for name in dict(point)} if shelf else point
-    test, ax = canvas.posed(chain, finite, options), canvas.axes(ax)
-    if len(finite) == 2 and not log:
-        contours(ax, test, result)
+    if not isinstance(question, PointQuestion):  # A shelf lies at −∞, so any sample stands in.
+        first = question.quantities[0].values(chain)[:1]
+        question = PointQuestion(chain, question.quantities, question.models, first)
+    ax = canvas.axes(ax)
+    if len(question.values) == 2 and not log:
+        contours(ax, question, fit, result)
     else:
-        _profile(ax, test, result, log, fit(chain, test.question, method=method, rng=rng))
+        _profile(ax, question, fit, result, method, log)
     ax.set_title(canvas.headline(result), size="medium")
     return ax
 
 
-def _profile(ax: Axes, test: Test, result: Result, log: bool | None, chosen: Estimator) -> None:
-    x, points, at = _line(ax, test)
-    smooth = fit(test.chain, test.question, method="smooth")
-    value, error, ln_prior = _heights(smooth, test, points)
+def _profile(
+    ax: Axes, question: PointQuestion, fit: Fit, result: Result, method: str, log: bool | None
+) -> None:
+    x, points, at = _line(ax, question)
+    value, error, ln_prior = _heights(question, fit, "smooth", points)
     ax.plot(x, np.exp(value), color=canvas.colour(0), label=r"posterior $\pm 1\sigma$")
     ax.fill_between(
         x, np.exp(value - error), np.exp(value + error), color=canvas.colour(0), alpha=0.3, lw=0
     )
     ax.plot(x, np.exp(ln_prior), color=canvas.colour(1), label="prior")
-    shelf = -math.inf in result.point.values()
+    shelf = result.kind == "shelf"
     ln_there = np.max(ln_prior) if shelf else result.ln_prior
-    ln_height = ln_there + result.figure.central
+    ln_height = ln_there + result.estimate.central
     if shelf:
-        level = ln_prior + result.figure.central
-        ax.plot(
-            x,
-            np.exp(level),
-            color=canvas.ink(),
-            ls="--",
-            lw=1,
-            label=r"shelf: prior $\times B_{01}$",
-        )
+        height, named = np.exp(ln_prior + result.estimate.central), r"shelf: prior $\times B_{01}$"
+        ax.plot(x, height, color=canvas.ink(), ls="--", lw=1, label=named)
     in_tail = not ln_height > np.nanmax([*value, -np.inf]) - math.log(50)
-    if in_tail and not (shelf or result.figure.bound) and result.method != "smooth":
-        _extend(ax, test, result, chosen, x, points, at, error)
+    sure = np.flatnonzero(error < max(0.15, 1.5 * np.nanmin([*error, 1])))
+    if in_tail and len(sure) and not (shelf or result.estimate.bound) and result.method != "smooth":
+        # Carry the curve from where the samples thin out to the test point.
+        start = sure[np.abs(x[sure] - at).argmin()]
+        tail = _heights(
+            question, fit, method, np.linspace(points[start], question.inner, TAIL_POINTS)
+        )
+        along, named = np.linspace(x[start], at, TAIL_POINTS), canvas.plain(result.method)
+        ax.plot(along, np.exp(tail[0]), color=canvas.colour(0), ls=":", label=named)
     if in_tail if log is None else log:
         heights = [ln_height, ln_there, *value]
         lowest = np.nanmin([ln_height, ln_there, np.nanmax(value) - 5])
@@ -109,95 +120,59 @@ def _profile(ax: Axes, test: Test, result: Result, log: bool | None, chosen: Est
     ax.legend(frameon=False, fontsize="small")
 
 
-def _line(ax: Axes, test: Test) -> tuple[Array, Array, float]:
+def _line(ax: Axes, question: PointQuestion) -> tuple[Array, Array, float]:
     """Label the horizontal axis; return places along it, their points, and the test's place."""
-    samples, weights = tested_values(test), test.chain.weights
-    if len(test.inner) == 1:
-        axis = test.question.axes[0]
-        ax.set_xlabel(axis_label(test, 0))
-        if axis.logarithmic and test.inner[0] > 0:
+    samples, weights = question.target.values(question.chain), question.chain.weights
+    if len(question.inner) == 1:
+        axis = question.target.axes[0]
+        ax.set_xlabel(axis_label(question, 0))
+        if axis.logarithmic and question.inner[0] > 0:
             ax.set_xscale("log")
-            low, high = extent(np.log(samples[:, 0]), weights, math.log(test.inner[0]))
+            low, high = extent(np.log(samples[:, 0]), weights, math.log(question.inner[0]))
             x = np.exp(np.linspace(low, high, CURVE_POINTS)).clip(axis.low, axis.high)
         else:
-            x = spaced(test, samples, 0, CURVE_POINTS)
-        return x, x[:, None], float(test.inner[0])
+            x = spaced(question, samples, 0, CURVE_POINTS)
+        return x, x[:, None], float(question.inner[0])
     mean, covariance = weights @ samples, np.cov(samples.T, aweights=weights)
-    offset = test.inner - mean
+    offset = question.inner - mean
     distance = math.sqrt(offset @ np.linalg.solve(covariance, offset))
     x = np.linspace(-3, max(3, 1.1 * distance), CURVE_POINTS)
     ax.set_xlabel(r"distance from the posterior mean towards the test point [$\sigma$]")
     return x, mean + np.outer(x, offset / distance), distance
 
 
-def _heights(estimator: Estimator, test: Test, points: Array) -> Array:
+def _heights(question: PointQuestion, fit: Fit, method: str, points: Array) -> Array:
     """ln posterior, its error and ln prior at each point. The first two are NaN for a bound."""
-    divisors = test.ln_prior(points)
+    target, prior, denominator = question.target, question.prior, question.models.denominator
+    if isinstance(prior, DeclaredPrior) and set(prior.base.marginals) == set(target.names):
+        values = prior.base.log(
+            dict(zip(target.names, np.vstack([question.inner, points]).T, strict=True))
+        )
+        divisors = values[1:] - values[0] + question.divisor.value
+    else:
+        divisors = np.array([prior.ln_divisor(target, x, rough=True).value for x in points])
     heights = np.vstack([np.full((2, len(points)), np.nan), divisors])
-    for index in with_progress(np.flatnonzero(np.isfinite(divisors)), "densities"):
-        if test.denominator or test.question.numerator:  # the prior is then not the divisor
-            heights[2, index] = test.prior.ln_density(test.question, points[index])
-        if not (estimate := estimator.at(points[index], test.denominator)).bound:
-            heights[:2, index] = (
-                estimate.value - divisors[index] + heights[2, index],
-                estimate.error,
-            )
+    for i in with_progress(np.flatnonzero(np.isfinite(divisors)), "densities"):
+        if denominator or target.numerator:  # The prior is then not the divisor.
+            heights[2, i] = prior.ln_density(target, points[i])
+        if not (found := fit.density(target, points[i], denominator, method)).bound:
+            heights[:2, i] = found.value - divisors[i] + heights[2, i], found.error
     return heights
 
 
-def _extend(
-    ax: Axes,
-    test: Test,
-    result: Result,
-    chosen: Estimator,
-    x: Array,
-    points: Array,
-    at: float,
-    error: Array,
-) -> None:
-    """Carry the curve from where the samples thin out to the test point."""
-    sure = np.flatnonzero(error < max(0.15, 1.5 * np.nanmin([*error, 1])))
-    if not len(sure):
-        return
-    start = sure[np.abs(x[sure] - at).argmin()]
-    steps = np.linspace(0, 1, TAIL_POINTS)
-    line = points[start] + np.outer(steps, test.inner - points[start])
-    value = _heights(chosen, test, line)[0]
-    along = x[start] + steps * (at - x[start])
-    ax.plot(along, np.exp(value), color=canvas.colour(0), ls=":", label=canvas.plain(result.method))
-
-
 def _mark_heights(ax: Axes, at: float, result: Result) -> None:
-    figure, prior = result.figure, math.exp(result.ln_prior)
-    height = math.exp(result.ln_prior + figure.central)
-    test = typeset.hypothesis(result, canvas.plain)
-    ax.plot(
-        [at, at],
-        [ax.get_ylim()[0], max(prior, height)],
-        color=canvas.ink(),
-        ls="--",
-        lw=1,
-        label=test,
-    )
+    estimate, prior = result.estimate, math.exp(result.ln_prior)
+    height, named = prior * math.exp(estimate.central), typeset.hypothesis(result, canvas.plain)
+    span = ax.get_ylim()[0], max(prior, height)
+    ax.plot([at, at], span, color=canvas.ink(), ls="--", lw=1, label=named)
     style: dict[str, Any] = {"zorder": 4, "clip_on": False, "color": canvas.colour(0)}
-    if figure.bound:
+    if estimate.bound:
         named = f"posterior there $< {typeset.scientific(height, 2)}$"
-        limit = replace(figure, value=height, error=0)
-        canvas.mark_figure(ax, at, limit, upright=True, label=named, **style)
+        limit = replace(estimate, value=height, error=0)
+        canvas.mark_estimate(ax, at, limit, upright=True, label=named, **style)
     else:
-        ax.plot(
-            at,
-            height,
-            "o",
-            label=f"posterior there: ${typeset.scientific(height, 2 + (figure.error < 0.05))}$",
-            **style,
-        )
-        ax.vlines(
-            at,
-            *height * np.exp([-figure.error, figure.error]),
-            color=canvas.colour(0),
-            lw=2,
-            zorder=4,
-        )
+        named = f"posterior there: ${typeset.scientific(height, 2 + (estimate.error < 0.05))}$"
+        ax.plot(at, height, "o", label=named, **style)
+        ax.vlines(at, *height * np.exp([-estimate.error, estimate.error]), lw=2, **style)
     named = f"prior there: ${typeset.scientific(prior, 3)}$"
     ax.plot(at, prior, "s", label=named, color=canvas.colour(1), zorder=3, clip_on=False)

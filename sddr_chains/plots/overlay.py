@@ -1,13 +1,12 @@
 """A test marked on a figure that GetDist has drawn."""
 
-import math
 from typing import Any
 
 from matplotlib.axes import Axes
 
-from ..errors import Refusal
-from ..labels import short_name
-from ..result import Result
+from ..common.errors import Refusal
+from ..common.names import short_name
+from ..report.result import Result
 from . import canvas
 
 
@@ -16,11 +15,11 @@ def mark(plotter: Any, result: Result, *, text: bool = True, **style: Any) -> li
 
     Parameters
     ----------
-    plotter
-        The GetDist plotter, after `plot_1d`, `plot_2d`, `triangle_plot` or the like.
-    result
+    plotter : getdist.plots.GetDistPlotter
+        The GetDist plotter, after `plots_1d`, `plot_2d`, `triangle_plot` or the like.
+    result : Result
         The test. Panels widen to show its point.
-    text
+    text : bool, optional
         Whether to write ln B above the plot.
     **style
         For the lines, such as ``color``.
@@ -29,8 +28,15 @@ def mark(plotter: Any, result: Result, *, text: bool = True, **style: Any) -> li
     -------
     list of Axes
         The panels that were marked.
+
+    Examples
+    --------
+    >>> from getdist.plots import get_single_plotter
+    >>> chain, plotter = sddr.load(sddr.demo.ROOT), get_single_plotter()
+    >>> contours = plotter.plot_2d(chain.to_getdist(), "w", "wa")
+    >>> panels = sddr.plots.mark(plotter, sddr.savage_dickey(chain, {"wa": -1}, method="smooth"))
     """
-    point = {short_name(name): x for name, x in result.point.items() if math.isfinite(x)}
+    point = {short_name(name): x for name, x in result.point.items() if result.kind == "point"}
     style = {"color": canvas.ink(), "linestyle": "--", "linewidth": 0.8} | style
     marked = []
     for ax in plotter.fig.axes if plotter.fig else ():
@@ -52,7 +58,7 @@ def mark(plotter: Any, result: Result, *, text: bool = True, **style: Any) -> li
         if any(value is not None for value in values):
             marked.append(ax)
     if not marked:
-        raise Refusal(f"No panel of this GetDist plot shows the test {result.hypothesis}.")
+        raise Refusal(f"No panel of this GetDist plot shows the test {result.base_model}.")
     if text:
         corner = max(plotter.fig.axes, key=lambda ax: (ax.get_position().y1, -ax.get_position().x0))
         corner.set_title(canvas.headline(result), loc="left", size="medium")

@@ -7,21 +7,31 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 
-from .. import markup, typeset
-from ..ratio import Curve
-from ..tables import Row, Table, table
+from ..api import Curve, Estimate, Row, Table, table
+from ..common.options import public
+from ..report import typeset
 from . import canvas
 
 
+@public
 def forest(results: Any, *, ax: Axes | None = None) -> Axes:
     """Many results, one to a line, coloured by model.
 
     Parameters
     ----------
-    results
+    results : Table, list or mapping
         A `Table`, a list of results, or a mapping from names to results.
-    ax
+    ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> result = sddr.savage_dickey(sddr.demo.ROOT, {"wa": -1}, method="smooth")
+    >>> ax = sddr.plots.forest({"BAO + SN": result})
     """
     grid = results if isinstance(results, Table) else table(results)
     tests = [_test(row, grid) for row in grid]
@@ -37,16 +47,16 @@ def forest(results: Any, *, ax: Axes | None = None) -> Axes:
     ax = canvas.axes(
         ax, scale * (1.1 + 0.33 * len(grid)), scale * (5 + 0.07 * max(map(len, names)))
     )
-    figures = [row.result.figure if row.result else None for row in grid]
-    canvas.list_figures(
-        ax, list(zip(names, figures, strict=True)), "failed", [*map(kinds.get, tests)]
+    estimates = [row.result.estimate if row.result else None for row in grid]
+    canvas.list_estimates(
+        ax, list(zip(names, estimates, strict=True)), "failed", [*map(kinds.get, tests)]
     )
-    ax.set(xlim=canvas.span(figures, including=(-1, 1)), xlabel=canvas.SIGNED_LN_B)
+    ax.set(xlim=canvas.span(estimates, including=(-1, 1)), xlabel=canvas.SIGNED_LN_B)
     canvas.jeffreys_bands(ax, upright=False)
     values = ax.secondary_yaxis("right")
     marks = [" (in doubt)" * bool(row.doubts) for row in grid]
     numbers = [
-        f"${typeset.number(f)}${m}" if f else "" for f, m in zip(figures, marks, strict=True)
+        f"${typeset.number(f)}${m}" if f else "" for f, m in zip(estimates, marks, strict=True)
     ]
     values.set_ticks(range(len(grid)), numbers)
     values.tick_params(which="both", length=0)
@@ -55,15 +65,24 @@ def forest(results: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@public
 def curve(curve: Curve, *, ax: Axes | None = None) -> Axes:
     """ln B against prior width or against the test point, with its error band.
 
     Parameters
     ----------
-    curve
+    curve : Curve
         What `sensitivity` or `scan` returned.
-    ax
+    ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = sddr.plots.curve(sddr.scan(sddr.demo.ROOT, {"wa": -1}, method="smooth"))
     """
     ax = canvas.axes(ax)
     x = np.array(curve.x)
@@ -72,22 +91,17 @@ def curve(curve: Curve, *, ax: Axes | None = None) -> Axes:
     ax.fill_between(
         x, *(curve.ln_b01 + [[-1], [1]] * curve.error), color=canvas.colour(0), alpha=0.3, lw=0
     )
-    bounds = [(at, f) for at, f in zip(x, curve.figures, strict=True) if f and f.bound]
-    for number, (at, figure) in enumerate(bounds[:: len(bounds) // 20 + 1]):
+    bounds = [(at, f) for at, f in zip(x, curve.estimates, strict=True) if f and f.bound]
+    for number, (at, estimate) in enumerate(bounds[:: len(bounds) // 20 + 1]):
         named = "" if number else canvas.plain("95% bound")
-        canvas.mark_figure(ax, at, figure, upright=True, color=canvas.colour(0), label=named)
+        canvas.mark_estimate(ax, at, estimate, upright=True, color=canvas.colour(0), label=named)
     if x.min() <= curve.reference <= x.max():
         own = "the run's prior" if curve.kind == "width" else "the test point"
-        heights = [figure.central if figure else math.nan for figure in curve.figures]
-        ax.plot(
-            curve.reference,
-            np.interp(curve.reference, x, heights),
-            "s",
-            color=canvas.ink(),
-            label=own,
-        )
+        heights = [estimate.central if estimate else math.nan for estimate in curve.estimates]
+        height = np.interp(curve.reference, x, heights)
+        ax.plot(curve.reference, height, "s", color=canvas.ink(), label=own)
     for at, error in curve.flips:
-        places = markup.decimals(error)
+        places = Estimate(at, error).decimals
         flip = rf"sign changes at ${at:.{places}f} \pm {error:.{places}f}$"
         ax.errorbar(
             at, 0, xerr=error, color=canvas.colour(1), marker="o", ls="", capsize=2.5, label=flip
@@ -96,7 +110,7 @@ def curve(curve: Curve, *, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log" if curve.kind == "width" else "linear", xlabel=quantity)
     base = typeset.relabelled(curve.hypothesis, curve.labels, canvas.plain)
     ax.set_title(f"base model: {base}", size="medium")
-    ax.set(ylim=canvas.span(curve.figures, including=(-1, 1)), ylabel=canvas.SIGNED_LN_B)
+    ax.set(ylim=canvas.span(curve.estimates, including=(-1, 1)), ylabel=canvas.SIGNED_LN_B)
     canvas.jeffreys_bands(ax, upright=True)
     ax.legend(frameon=False, fontsize="small")
     return ax

@@ -1,13 +1,11 @@
-"""Priors as data: 1-D distributions, joint factors, and the expressions that define them."""
+"""Priors: 1-D distributions, joint factors, and their integrals."""
 
 from .distributions import Distribution, from_scipy, loguniform, normal, uniform
-from .expression import Expression
+from .parsing import as_distribution
 from .prior import Factor, Prior
-from .spelling import as_distribution
 
 __all__ = [
     "Distribution",
-    "Expression",
     "Factor",
     "Prior",
     "as_distribution",

@@ -1,24 +1,31 @@
-"""Normalised 1-D priors. The three usual shapes need no SciPy, which is slow to import."""
+"""Normalised 1-D priors. The three usual shapes avoid `scipy.stats`, which is slow to import."""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import Refusal
-from ..types import Array
+from ..common.arrays import Array
+from ..common.errors import Refusal
+from ..expressions.conditions import ROUNDING
+from ..expressions.operations import scipy_family
 
-_SCIPY_PAYS_FROM = 200_000  # values; below this, a Python loop is quicker than the import
+_SEVEN_DIGITS = 1e-6  # Our messages print a limit to this precision.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Distribution(ABC):
-    """A normalised density on [low, high]. `str` gives its ``--prior`` spelling."""
+    """A normalised density on [low, high]. `str` gives its ``--prior`` spelling.
+
+    Attributes
+    ----------
+    low, high : float
+        Its limits, which may be infinite.
+    """
 
     low: float
     high: float
@@ -41,6 +48,34 @@ class Distribution(ABC):
             raise Refusal(f"The prior {self} has no mass between {low:g} and {high:g}.")
         return new
 
+    def excludes(self, x: Array) -> Array:
+        """Which values lie beyond the limits by more than a file's rounding."""
+        slack = ROUNDING * np.abs(x)
+        return (x + slack < self.low) | (x - slack > self.high)
+
+    def resembles(self, other: "Distribution") -> bool:
+        """Whether the two agree to the digits that files keep."""
+        shares = np.array([1e-9, 0.01, 0.2, 0.5, 0.8, 0.99, 1 - 1e-9])
+        pairs = (self, other), (other, self)
+        return all(np.allclose(a.cdf(b.ppf(shares)), shares, atol=1e-4) for a, b in pairs)
+
+    def aligned_with(self, old: "Distribution") -> "Distribution":
+        """This prior, without those of its differences from an old one that are only rounding."""
+        noise = 1e-12 * float(np.ptp(old.ppf([0.1, 0.9])))
+        low, high = (
+            was if math.isclose(now, was, rel_tol=_SEVEN_DIGITS, abs_tol=noise) else now
+            for now, was in ((self.low, old.low), (self.high, old.high))
+        )
+        if (low, high) == (old.low, old.high) and self.resembles(old):
+            return old
+        return replace(self, low=low, high=high)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
     @abstractmethod
     def _logpdf(self, x: Array) -> Array | float: ...
 
@@ -50,13 +85,13 @@ class Distribution(ABC):
     @abstractmethod
     def _ppf(self, q: Array) -> Array: ...
 
-    def _spelled(self, name: str, *arguments: str, support: tuple[float, float]) -> str:
-        limits = zip(("low", "high"), (self.low, self.high), support, strict=True)
-        cuts = [f"{key}={number(limit)}" for key, limit, natural in limits if limit != natural]
+    def _spelled(self, name: str, *arguments: str, natural: tuple[float, float]) -> str:
+        limits = zip(("low", "high"), (self.low, self.high), natural, strict=True)
+        cuts = [f"{key}={number(limit)}" for key, limit, end in limits if limit != end]
         return f"{name}({', '.join([*arguments, *cuts])})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Uniform(Distribution):
     def _logpdf(self, x: Array) -> float:
         return -math.log(self.high - self.low)
@@ -71,7 +106,7 @@ class Uniform(Distribution):
         return f"uniform({number(self.low)}, {number(self.high)})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class LogUniform(Distribution):
     @property
     def _span(self) -> float:
@@ -90,7 +125,7 @@ class LogUniform(Distribution):
         return f"loguniform({number(self.low)}, {number(self.high)})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Normal(Distribution):
     mean: float
     sd: float
@@ -101,7 +136,9 @@ class Normal(Distribution):
         return -self.sd if self.low > self.mean else self.sd
 
     def _tail(self, x: ArrayLike) -> Array:
-        return _normal_cdf((np.asarray(x) - self.mean) / self._unit)
+        from scipy.special import ndtr
+
+        return ndtr((np.asarray(x) - self.mean) / self._unit)
 
     @property
     def _mass(self) -> Array:
@@ -115,15 +152,18 @@ class Normal(Distribution):
         return (self._tail(x) - self._tail(self.low)) / self._mass
 
     def _ppf(self, q: Array) -> Array:
-        x = self.mean + self._unit * normal_ppf(self._tail(self.low) + q * self._mass)
+        from scipy.special import ndtri
+
+        share = np.clip(self._tail(self.low) + q * self._mass, 1e-320, 1 - 1e-16)
+        x = self.mean + self._unit * ndtri(share)
         return np.where(q <= 0, self.low, np.where(q >= 1, self.high, x))
 
     def __str__(self) -> str:
         shape = number(self.mean), number(self.sd)
-        return self._spelled("normal", *shape, support=(-math.inf, math.inf))
+        return self._spelled("normal", *shape, natural=(-math.inf, math.inf))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SciPyDistribution(Distribution):
     family: str
     args: tuple[float, ...]
@@ -147,10 +187,10 @@ class SciPyDistribution(Distribution):
         return self._frozen.ppf(self._frozen.cdf(self.low) + q * self._mass)
 
     def __str__(self) -> str:
-        count = scipy_family(self.family).numargs  # a location and a scale may follow these
+        count = scipy_family(self.family).numargs  # A location and a scale may follow these.
         keywords = *zip(("loc", "scale"), self.args[count:], strict=False), *self.kwargs
         shape = *map(number, self.args[:count]), *(f"{key}={number(x)}" for key, x in keywords)
-        return self._spelled(self.family, *shape, support=self._frozen.support())
+        return self._spelled(self.family, *shape, natural=self._frozen.support())
 
 
 def uniform(low: float, high: float) -> Distribution:
@@ -193,38 +233,9 @@ def from_scipy(name: str, /, *args: float, **kwargs: float) -> Distribution:
     return SciPyDistribution(low, high, name, args, tuple(kwargs.items()))
 
 
-def scipy_family(name: str) -> Any:
-    from scipy import stats
-
-    family = vars(stats).get(name)
-    if not isinstance(family, stats.rv_continuous):
-        raise Refusal(
-            f"{name!r} is not a known distribution. Use uniform(low, high), normal(mean, sd), "
-            "loguniform(low, high) or a continuous distribution of scipy.stats."
-        )
-    return family
-
-
 def number(value: float) -> str:
     """A number without the noise of floating-point arithmetic."""
     return f"{value + 0.0:.14g}"
-
-
-def normal_ppf(q: Array) -> Array:
-    q = np.clip(q, 1e-320, 1 - 1e-16)
-    if np.size(q) < _SCIPY_PAYS_FROM:
-        return np.vectorize(NormalDist().inv_cdf, otypes=[float])(q)
-    from scipy.special import ndtri
-
-    return ndtri(q)
-
-
-def _normal_cdf(z: Array) -> Array:
-    if np.size(z) < _SCIPY_PAYS_FROM:
-        return 0.5 * np.vectorize(math.erfc, otypes=[float])(-z / math.sqrt(2))
-    from scipy.special import ndtr
-
-    return ndtr(z)
 
 
 def _truncnorm(a: float, b: float, loc: float = 0, scale: float = 1) -> Distribution:

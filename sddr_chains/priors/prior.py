@@ -1,39 +1,50 @@
 """A prior: independent 1-D distributions times joint factors."""
 
 import ast
-from collections.abc import Collection, Iterable, Mapping
-from copy import deepcopy
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import product
-from typing import Any
 
 import numpy as np
 
-from ..errors import Refusal
-from ..types import Array, Columns
-from . import syntax
+from ..common.arrays import Array, Columns
+from ..common.errors import Refusal
+from ..common.frozen import freeze
+from ..expressions import Expression, syntax
+from ..expressions.conditions import as_hard_cut
+from ..expressions.expression import arguments
 from .distributions import Distribution
-from .expression import Expression, arguments, is_condition, negate
-from .steps import as_comparison
-
-_MOST_CONDITIONS = 4  # with more, a factor is still evaluated, but not described as a cut
-_AS_GOOD_AS_ZERO = 700  # a drop in log-density, as from -1e30, that no float survives
 
 
 @dataclass(frozen=True)
 class Factor:
-    """An unnormalised joint factor of a prior."""
+    """An unnormalised joint factor of a prior.
+
+    Attributes
+    ----------
+    name : str
+    names : tuple of str or None
+        The parameters that it involves, if they are known.
+    log_density : callable or None
+        Its logarithm as a function of the columns by name, if that is known.
+    condition : Expression or None
+        What must hold, if the factor is a plain hard cut.
+    """
 
     name: str
-    names: tuple[str, ...] | None  # None if even its arguments are unknown
-    log_density: Expression | None  # None if it is not understood
-    condition: Expression | None = None  # what must hold, if it is a plain hard cut
+    names: tuple[str, ...] | None
+    log_density: Callable[[Columns], Array] | None
+    condition: Expression | None = None
+
+    @property
+    def formula(self) -> Expression | None:
+        """The log-density, if it was given as text."""
+        return self.log_density if isinstance(self.log_density, Expression) else None
 
     @classmethod
     def cut(cls, name: str, condition: str) -> "Factor":
         """A hard cut, from a condition such as ``w + wa < 0`` or Cobaya's lambda for one."""
         expression = Expression.parse(condition)
-        kept = expression if expression.is_condition else _hard_cut(expression)
+        kept = expression if expression.is_condition else as_hard_cut(expression)
         if kept is None or not kept.names:
             raise Refusal(
                 f"The cut {syntax.shown(condition)} is not a condition on parameters, "
@@ -46,16 +57,16 @@ class Factor:
         """A log-density such as Cobaya's lambdas. What is not understood gives an opaque factor."""
         try:
             tree = syntax.read(text)
-        except Refusal as refusal:
-            if "over the limit" in str(refusal):
-                raise
+        except syntax.TooLarge:
+            raise
+        except Refusal:
             return cls(name, None, None)
         try:
             expression = Expression.parse(text, given=given)
         except Refusal:
             plain = isinstance(tree, ast.Lambda) and not (tree.args.kwarg or tree.args.vararg)
             return cls(name, arguments(tree) if plain else None, None)  # type: ignore[arg-type]
-        if kept := _hard_cut(expression):
+        if kept := as_hard_cut(expression):
             return cls.cut(name, kept.text)
         return cls(name, expression.names, expression)
 
@@ -67,14 +78,14 @@ class Factor:
         return replace(
             self,
             names=joined.renamed(mapping).names,
-            log_density=self.log_density and self.log_density.renamed(mapping),
+            log_density=self.formula and self.formula.renamed(mapping),
             condition=self.condition and self.condition.renamed(mapping),
         )
 
     def log(self, columns: Columns) -> Array:
         """ln of the factor on each row; −inf where it is undefined."""
         assert self.log_density is not None
-        value = np.asarray(self.log_density.evaluate(columns), dtype=float)
+        value = np.asarray(self.log_density(columns), dtype=float)
         return np.where(np.isnan(value), -np.inf, value)
 
     def __str__(self) -> str:
@@ -83,12 +94,37 @@ class Factor:
         return f"{self.name}: ln density {self.log_density or 'unknown'}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Prior:
-    """The product of its parts. A parameter whose prior is unknown or improper has no marginal."""
+    """A prior, as the product of its parts.
+
+    Attributes
+    ----------
+    marginals : mapping of str to Distribution
+        The 1-D priors. A parameter whose prior is unknown or improper has none.
+    factors : tuple of Factor
+        Joint priors and cuts, which multiply those.
+    """
 
     marginals: Mapping[str, Distribution] = field(default_factory=dict)
     factors: tuple[Factor, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "marginals", freeze(self.marginals))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every parameter that the prior is known to involve."""
+        joint = (name for factor in self.factors for name in factor.names or ())
+        return tuple(dict.fromkeys([*self.marginals, *joint]))
+
+    def times(self, *factors: Factor) -> "Prior":
+        return Prior(self.marginals, (*self.factors, *factors))
+
+    def without(self, other: "Prior") -> "Prior":
+        """The parts that the other prior does not share."""
+        marginals = {n: s for n, s in self.marginals.items() if other.marginals.get(n) != s}
+        return Prior(marginals, tuple(f for f in self.factors if f not in other.factors))
 
     def block(self, names: Iterable[str]) -> tuple[tuple[str, ...], "Prior"]:
         """These names with all that factors tie to them, and the part of the prior on those."""
@@ -111,43 +147,5 @@ class Prior:
         shapes = (f"{name} ~ {shape}" for name, shape in self.marginals.items())
         return (*shapes, *map(str, self.factors))
 
-
-def _hard_cut(log_density: Expression) -> Expression | None:
-    """The condition, if the log-density is one constant where it holds and zero elsewhere."""
-    conditions: list[ast.expr] = []
-
-    class Extractor(ast.NodeTransformer):
-        def visit(self, node: Any) -> Any:
-            if not (condition := _as_condition(node)):
-                return self.generic_visit(node)
-            conditions.append(condition)
-            return ast.Name(f"_{len(conditions)}")
-
-    rest = Expression.from_tree(Extractor().visit(syntax.read(log_density.text)))
-    switches = [f"_{number + 1}" for number in range(len(conditions))]
-    if not 0 < len(switches) <= _MOST_CONDITIONS or set(rest.names) != set(switches):
-        return None
-    states = np.array(list(product((1, 0), repeat=len(switches))))
-    levels = np.asarray(rest.evaluate(dict(zip(switches, states.T, strict=True))), float)
-    levels = np.nan_to_num(levels, nan=-np.inf, neginf=-np.inf)
-    kept = levels == levels.max()
-    if kept.all() or np.any(levels[~kept] > levels.max() - _AS_GOOD_AS_ZERO):
-        return None
-
-    def clause(state: Array) -> ast.expr:
-        parts = zip(conditions, state, strict=True)
-        return _joined(ast.And(), [part if holds else negate(part) for part, holds in parts])
-
-    whole = Expression.parse(
-        syntax.write(_joined(ast.Or(), [deepcopy(clause(s)) for s in states[kept]]))
-    )
-    return whole if whole.names else None
-
-
-def _as_condition(node: ast.AST) -> ast.expr | None:
-    """The node if it is a condition, or the condition that a step function stands for."""
-    return node if isinstance(node, ast.expr) and is_condition(node) else as_comparison(node)
-
-
-def _joined(operator: ast.boolop, parts: list[ast.expr]) -> ast.expr:
-    return ast.BoolOp(operator, parts) if len(parts) > 1 else parts[0]
+    def __repr__(self) -> str:
+        return "\n".join(self.lines()) or "No prior is known."

@@ -1,7 +1,7 @@
 """What a chain keeps, reads and refuses."""
 
 import pickle
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,9 +9,9 @@ from samplers import assert_agrees, chain_of, correlated_normals
 from scipy import stats
 
 import sddr_chains as sddr
-from sddr_chains.chains.names import resolve
-from sddr_chains.priors import Expression, Factor, Prior, uniform
-from sddr_chains.run import ArrayTable
+from sddr_chains import Expression
+from sddr_chains.common.names import resolve
+from sddr_chains.priors import Factor, Prior, uniform
 
 
 @pytest.fixture
@@ -63,26 +63,45 @@ def test_rows_that_share_only_a_log_posterior_are_not_merged(x):
 
 def test_a_theory_cut_that_the_rows_break_is_forgotten(x):
     cuts = tuple(map(Expression.parse, ["a + b < 0", "a < 15"]))
-    assert sddr.Chain(replace(chain_of(x).run, theory_cuts=cuts)).run.theory_cuts == cuts[1:]
+    assert sddr.load(replace(chain_of(x).run, theory_cuts=cuts)).theory_cuts == cuts[1:]
 
 
-@dataclass(frozen=True)
-class CountingTable(ArrayTable):
-    whole_reads: list = field(default_factory=list)
+def test_a_chain_cannot_be_changed(x):
+    chain = chain_of(x, -0.5 * (x**2).sum(axis=-1))
+    with pytest.raises(AttributeError):
+        chain.weights = np.ones(len(chain))
+    with pytest.raises(TypeError):
+        chain.prior.marginals["a"] = uniform(0, 1)
+    for values in (chain["a"], chain.weights, chain.log_posterior, chain.log_likelihood):
+        with pytest.raises(ValueError, match="read-only"):
+            values[0] = 0
 
-    def read(self, columns, rows=None):
-        self.whole_reads.extend(columns if rows is None else [])
-        return super().read(columns, rows)
+
+def test_multiplicities_are_kept_apart_from_importance_weights(x):
+    counts, tilt = np.random.default_rng(0).integers(1, 4, 1000), np.exp(0.1 * x[0, :, 0])
+    rows, weights = np.repeat(x[0], counts, axis=0), np.repeat(tilt, counts)
+    chain = chain_of([rows], weights=[weights], burn_in=0)
+    assert chain.multiplicities.tolist() == counts.tolist()
+    assert chain.importance_weights == pytest.approx(tilt)
+    assert chain.weights == pytest.approx(counts * tilt / (counts @ tilt))
 
 
-def test_only_needed_columns_are_read_whole_and_each_once():
-    x = correlated_normals(np.random.default_rng(2), 40_000, 6, chains=1)
-    run = chain_of(x).run
-    table = CountingTable("long", run.tables[0].read(range(6)))
-    chain = sddr.Chain(replace(run, tables=(table,)), priors={"c": (-20, 20)})
-    for point in (0, 1):
-        sddr.savage_dickey(chain, {"c": point})
-    assert sorted(table.whole_reads) == [0, 2]  # the first column shows whether rows repeat
+def test_ln_l_is_kept_apart_from_ln_prior(x):
+    ln_l, ln_prior = -(x[..., 1] ** 2), stats.norm.logpdf(x[..., 0]) - 2 * np.log(40)
+    options = {"priors": {"a": "normal(0, 1)"}, "burn_in": 0}
+    apart = chain_of(x, log_likelihood=list(ln_l), **options)
+    together = chain_of(x, ln_l + ln_prior + 7, **options)
+    assert apart.log_prior == pytest.approx(ln_prior.ravel())
+    assert together.log_likelihood == pytest.approx(apart.log_likelihood + 7)
+    assert apart.normalised == {"log_likelihood", "log_prior"}
+    assert together.normalised == {"log_prior"}
+    assert sddr.load(apart, cuts="a + b < 15").normalised == {"log_likelihood"}
+
+
+def test_the_prior_prints_readably_and_names_complete(x):
+    chain = chain_of(x, cuts="a + b < 15")
+    assert repr(chain.prior).splitlines()[2:] == ["c ~ uniform(-20, 20)", "a + b < 15"]
+    assert chain._ipython_key_completions_() == ["a", "b", "c"]
 
 
 def test_a_chain_pickles_and_returns_to_getdist(x):
@@ -121,11 +140,6 @@ def test_a_new_burn_in_does_not_bring_back_the_rest_of_the_run(x):
     assert (
         sddr.load(chain.head(0.5), burn_in=0.2)["a"].tolist() == x[:, 100:500, 0].ravel().tolist()
     )
-
-
-def test_a_mistyped_option_is_not_ignored(x):
-    with pytest.raises(TypeError, match="burnin"):
-        sddr.Chain(chain_of(x).run, burnin=0.9)
 
 
 def test_ln_l_alone_counts_only_once_every_prior_is_known():

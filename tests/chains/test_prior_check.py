@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 import sddr_chains as sddr
-from sddr_chains import Refusal
-from sddr_chains.priors import Expression, Factor, Prior, normal, uniform
-from sddr_chains.run import ArrayTable, Parameter, Run
+from sddr_chains import Expression, Refusal
+from sddr_chains.loaders.run import ArrayTable, Parameter, Run
+from sddr_chains.priors import Factor, Prior, normal, uniform
 
 W, WA, CAL = np.random.default_rng(0).normal([-1, -0.5, 1], [0.1, 0.2, 0.0025], (3000, 3)).T
 BOXES = {"c--w": uniform(-3, 1), "c--wa": uniform(-3, 2)}
@@ -23,7 +23,7 @@ def make(marginals=TRUE, factors=(), limits=(), run=(), **options):
     )
     table, prior = ArrayTable("run.txt", columns), Prior(marginals, tuple(factors))
     described = Run("test", "run", (table,), parameters, "independent", prior=prior, **dict(run))
-    return sddr.Chain(described, **options)
+    return sddr.load(described, **options)
 
 
 def ln_prior(chain, point=POINT):

@@ -8,8 +8,7 @@ import pytest
 from toy_runs import MNU, OMEGAM, W, write_run, write_shelf_run
 
 import sddr_chains as sddr
-from sddr_chains import options
-from sddr_chains.cli import main
+from sddr_chains.cli import main, parser
 
 
 @pytest.fixture(scope="module")
@@ -40,21 +39,22 @@ def test_help_imports_no_numpy():
 def test_a_ratio_from_positions_imports_no_heavy_library():
     imported = imported_by("ratio", str(sddr.demo.ROOT), "w=-1", "wa=0", "--method", "smooth")
     assert "numpy" in imported
-    assert imported & {"scipy", "getdist", "matplotlib", "pandas", "h5py"} == set()
+    assert imported & {"scipy.stats", "getdist", "matplotlib", "pandas", "h5py"} == set()
 
 
 def test_every_public_name_exists():
     assert all(getattr(sddr, name) for name in sddr.__all__)
 
 
-def test_every_python_keyword_has_an_option():
-    def keywords(function):
-        parameters = inspect.signature(function).parameters.values()
-        return {p.name for p in parameters if p.kind == p.KEYWORD_ONLY}
-
-    assert keywords(sddr.load) == set(options.LOAD_OPTIONS)
-    tests = keywords(sddr.savage_dickey) | keywords(sddr.shelf) | keywords(sddr.region)
-    assert tests == {*options.RATIO_OPTIONS, *options.TEST_OPTIONS}
+@pytest.mark.parametrize(
+    ("command", "call"),
+    [("info", "load"), ("ratio", "savage_dickey"), ("ratio", "shelf"), ("region", "region")],
+)
+def test_every_python_keyword_has_an_option(command, call):
+    (commands,) = (action.choices for action in parser.build()._actions if action.choices)
+    parameters = inspect.signature(getattr(sddr, call)).parameters.values()
+    keywords = {p.name for p in parameters if p.kind == p.KEYWORD_ONLY}
+    assert keywords <= {action.dest for action in commands[command]._actions}
 
 
 def test_the_demo_agrees_with_quadrature(as_json):

@@ -6,11 +6,11 @@ import io
 import getdist
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from samplers import assert_agrees, chain_of, correlated_normals, normal_ln_b01
 from scipy import special, stats
 
 import sddr_chains as sddr
-from sddr_chains.estimators import Axis, Question, density_on
 
 METHODS = ["auto", "kde", "histogram", "gaussian"]
 
@@ -167,9 +167,9 @@ def test_the_order_of_the_tested_parameters_does_not_matter():
 def test_the_drawn_density_does_not_run_away_beyond_the_samples():
     x = normals(18, 2)
     x[..., 1] += 0.2 * x[..., 0] ** 2
-    grid = np.stack(np.meshgrid(*[np.linspace(-20, 20, 101)] * 2), axis=-1).reshape(-1, 2)
-    ln_density = density_on(chain_of(x), Question((Axis("a"), Axis("b"))), grid)
-    assert np.exp(ln_density).sum() * 0.4**2 == pytest.approx(1, abs=0.02)
+    ax = sddr.plots.ratio(chain_of(x), {"a": 19, "b": -19}, ax=Figure().subplots(), method="smooth")
+    outlines = np.vstack([path.vertices for path in ax.collections[0].get_paths()])
+    assert 3 < np.abs(outlines).max() < 7
 
 
 @pytest.mark.parametrize("prior", [stats.laplace(), stats.gennorm(0.5)], ids=["kink", "cusp"])

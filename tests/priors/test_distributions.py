@@ -66,13 +66,13 @@ def test_bad_priors_are_refused(spec):
         as_distribution(spec)
 
 
-def test_usual_shapes_need_no_scipy():
+def test_usual_shapes_need_no_scipy_stats():
     code = (
         "import sys; from sddr_chains.priors import *\n"
         "for text in ('uniform(0,1)', 'normal(0,1,low=0)', 'loguniform(1,2)', 'norm(0,1)'):\n"
         "    p = as_distribution(text); p.logpdf(p.ppf(p.cdf([0.5, 1.5])))\n"
         "Factor.parse('f', 'lambda x: stats.norm.logpdf(x, loc=1, scale=2)').log({'x': 1})\n"
-        "assert 'scipy' not in sys.modules"
+        "assert 'scipy.stats' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from ...run import Run
 from ..base import ObjectFormat, Options, is_instance
 from ..naming import label
+from ..run import Run
 from .plain import from_columns
 
 

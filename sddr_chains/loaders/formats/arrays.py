@@ -6,13 +6,13 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ...errors import Refusal
-from ...run import ArrayTable, Kind, Run
-from ...types import Array
+from ...common.arrays import Array
+from ...common.errors import Refusal
 from ..base import ObjectFormat, Options, is_instance
 from ..columns import interpret, with_named_columns
 from ..naming import NAMES_OPTION, check_distinct, in_order, labelled, named, unnamed
 from ..row_order import has_walkers_first
+from ..run import ArrayTable, RowKind, Run
 from ..tables import Joined, usable
 
 
@@ -25,7 +25,7 @@ def run_from_arrays(
     log_likelihood: Any = None,
     labels: Sequence[str] | Mapping[str, str] | None = None,
     derived: Iterable[str] | None = None,
-    kind: Kind | None = None,
+    kind: RowKind | None = None,
 ) -> Run:
     """Describe samples held in memory. They are copied.
 
@@ -46,8 +46,8 @@ def run_from_arrays(
         are plainly nested samples or a flattened ensemble. Unless it is given, names such as
         ``weight`` mean what they do in a table.
     """
-    if kind not in (None, *get_args(Kind)):
-        raise Refusal(f"kind={kind!r} is not one of {', '.join(get_args(Kind))}.")
+    if kind not in (None, *get_args(RowKind)):
+        raise Refusal(f"kind={kind!r} is not one of {', '.join(get_args(RowKind))}.")
     if names is None and is_instance(samples, "pandas", "Series") and isinstance(samples.name, str):
         names = [samples.name]
     names = in_order(names)

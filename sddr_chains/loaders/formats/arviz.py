@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import Refusal
-from ...run import Run
-from ...types import Array
+from ...common.arrays import Array
+from ...common.errors import Refusal
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root, listed
 from ..hdf5 import choose_group, groups_with, holding, open_hdf5, text_of
+from ..run import Run
 from .arrays import run_from_arrays
 
 _ROWS = ("chain", "draw")

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import Refusal
-from ...run import Run
-from ...types import Array
+from ...common.arrays import Array
+from ...common.errors import Refusal
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root, expecting_layout, first_bytes, listed, read_json
 from ..hdf5 import holding, is_hdf5, open_hdf5, text_of
 from ..naming import label, with_prior
 from ..nested import distinct_rows, evidence
+from ..run import Run
 from .arrays import nested_from_arrays, run_from_arrays
 from .bilby_constraints import constraint_formulas
 from .bilby_priors import Entry, entries_of, has_steps, prior_of

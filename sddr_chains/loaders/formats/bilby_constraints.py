@@ -5,9 +5,9 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from ...priors import Expression
-from ...priors.syntax import quote
-from ...types import Array, Columns
+from ...common.arrays import Array, Columns
+from ...expressions import Expression
+from ...expressions.syntax import quote
 from .bilby_priors import Entry
 
 _ROWS = 1000  # enough to tell an exact formula

@@ -10,18 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ...priors import (
-    Distribution,
-    Expression,
-    Factor,
-    Prior,
-    from_scipy,
-    loguniform,
-    normal,
-    uniform,
-)
-from ...priors.syntax import quote, read
-from ...types import Array
+from ...common.arrays import Array
+from ...expressions import Expression
+from ...expressions.syntax import quote, read
+from ...priors import Distribution, Factor, Prior, from_scipy, loguniform, normal, uniform
 
 Entry = tuple[str, Mapping[str, Any]]
 """A prior's class name and arguments."""

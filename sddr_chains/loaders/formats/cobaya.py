@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import Refusal
-from ...run import ArrayTable, Parameter, Run, Table
+from ...common.errors import Refusal
 from .. import theory
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
 from ..fields import to_number
 from ..files import Root, decode, first_bytes, listed
 from ..naming import label, with_prior
 from ..row_order import as_nested
+from ..run import ArrayTable, Parameter, Run, SampleTable
 from ..safe_yaml import read_yaml
 from ..tables import open_chains, spread, usable
 from ..temperature import tempered
@@ -130,7 +130,7 @@ def _column_names(tables: Sequence[TextTable]) -> list[str]:
 
 
 def _describe(
-    names: Sequence[str], tables: Sequence[Table], info: Mapping[str, Any], source: str
+    names: Sequence[str], tables: Sequence[SampleTable], info: Mapping[str, Any], source: str
 ) -> Run:
     """A run from Cobaya's columns and its updated settings."""
     column = {name: index for index, name in enumerate(names)}
@@ -175,7 +175,7 @@ def _describe(
     return tempered(replace(run, temperature=temperature), temperature)
 
 
-def _temperature(table: Table, column: Mapping[str, int], info: Mapping[str, Any]) -> float:
+def _temperature(table: SampleTable, column: Mapping[str, int], info: Mapping[str, Any]) -> float:
     """From the columns where they tell: post-processing cools a run but keeps its settings."""
     names = ("minuslogpost", "minuslogprior", "chi2")
     if all(name in column for name in names):

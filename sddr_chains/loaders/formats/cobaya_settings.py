@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import Refusal
-from ...priors import Distribution, Expression, Factor, Prior, from_scipy, normal, uniform
-from ...priors.syntax import quote
-from ...run import Run
+from ...common.errors import Refusal
+from ...expressions import Expression
+from ...expressions.syntax import quote
+from ...priors import Distribution, Factor, Prior, from_scipy, normal, uniform
 from ..fields import to_number
+from ..run import Run
 
 
 @dataclass(frozen=True)

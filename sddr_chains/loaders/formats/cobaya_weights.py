@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import Refusal
-from ...run import Run, Sum, Table
-from ...types import Array
+from ...common.arrays import Array
+from ...common.errors import Refusal
+from ..run import Run, SampleTable, Sum
 
 _ROUNDING = 0.01  # in ln weight; the columns have eight digits
 _WINDOW = 100  # rows; Cobaya pairs at least this many by position
@@ -34,7 +34,7 @@ class _Rows(NamedTuple):
 class _Reweighted:
     """A table with other values in its weight column."""
 
-    table: Table
+    table: SampleTable
     column: int
     weights: Array
 
@@ -93,7 +93,7 @@ def with_parents_weights(run: Run, parent: Run, thin: int) -> Run | None:
     return replace(run, tables=tuple(tables), notes=(*run.notes, note))
 
 
-def _rows(run: Run, table: Table, names: Sequence[str], rows: Array | None = None) -> _Rows:
+def _rows(run: Run, table: SampleTable, names: Sequence[str], rows: Array | None = None) -> _Rows:
     column = {p.name: p.column for p in run.parameters}
     assert run.weight is not None
     logs, cooling = run.log_posterior or {}, run.log_weight or {}
@@ -119,7 +119,7 @@ def _agree(new: Array, old: Array, tolerance: float) -> bool:
     return bool(np.ptp(new[finite] - old[finite]) < tolerance + 1e-6 * np.median(abs(old[finite])))
 
 
-def _ends_a_chain(table: Table, run: Run, parent: Run, names: Sequence[str]) -> bool:
+def _ends_a_chain(table: SampleTable, run: Run, parent: Run, names: Sequence[str]) -> bool:
     """Whether a table is all of a parent's last rows and begins soundly, which is quick to see."""
     first = np.arange(min(_WINDOW, len(table)))
     new = _rows(run, table, names, first)

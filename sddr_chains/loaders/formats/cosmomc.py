@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import Refusal
+from ...common.errors import Refusal
+from ...expressions.syntax import quote
 from ...priors import Distribution, Factor, Prior, normal, uniform
-from ...priors.syntax import quote
-from ...run import Parameter, Run
 from .. import theory
 from ..fields import to_number
 from ..files import read_text
 from ..naming import with_prior
+from ..run import Parameter, Run
 
 _PRIORS_ON_DERIVED = ("H0_prior", "zre_prior")
 

@@ -7,21 +7,21 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from ...errors import Refusal
+from ...common.arrays import Array
+from ...common.errors import Refusal
 from ...priors import Prior
-from ...run import Kind, Parameter, Run, Table
-from ...types import Array
 from ..base import FileFormat, Options
 from ..files import Root, decode, first_bytes, listed, plain_name
 from ..naming import with_prior
 from ..nested import check_whole, evidence
 from ..row_order import as_ensemble, with_row_order
+from ..run import Parameter, RowKind, Run, SampleTable
 from ..tables import Part, open_chains, spread
 from ..text import TextTable
 from ..theory import with_theory_cuts
 from .cosmosis_settings import Settings, metadata
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, RowKind] = {
     **dict.fromkeys(("metropolis", "pymc", "nuts", "importance", ""), "series"),
     **dict.fromkeys(("emcee", "zeus", "kombine"), "ensemble"),
     **dict.fromkeys(("multinest", "polychord", "dynesty"), "nested"),
@@ -245,7 +245,7 @@ def _boosted(run: Run, names: list[str]) -> Run:
     return replace(run, log_likelihood={like: -0.5}, log_posterior={like: -0.5, prior: 1.0})
 
 
-def _last_dump(table: TextTable, run: Run, sampler: str) -> Table:
+def _last_dump(table: TextTable, run: Run, sampler: str) -> SampleTable:
     """Samplers restate the whole run as they go, and end each statement with its length."""
     ends = [
         (rows, int(count))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import Refusal
-from ...run import Run
-from ...types import Array
+from ...common.arrays import Array
+from ...common.errors import Refusal
 from ..base import ObjectFormat, Options, is_instance
 from ..nested import evidence
+from ..run import Run
 from .arrays import nested_from_arrays
 
 

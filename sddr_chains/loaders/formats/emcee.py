@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from ...errors import Refusal
-from ...run import Run
+from ...common.errors import Refusal
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root, listed
 from ..hdf5 import choose_group, holding, open_hdf5
+from ..run import Run
 from .arrays import run_from_arrays
 
 _DATASETS = ("chain", "log_prob")

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import Refusal
-from ...run import Kind, Run
+from ...common.errors import Refusal
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
 from ..bookkeeping import without_bookkeeping
 from ..fields import to_number
@@ -18,13 +17,14 @@ from ..naming import NAMES_OPTION, unnamed, with_names, with_paramnames
 from ..not_samples import check_not_grid
 from ..ranges import with_ranges, with_ranges_file
 from ..row_order import as_ordered
+from ..run import RowKind, Run
 from ..tables import open_chains, spread
 from ..temperature import tempered
 from . import cosmomc, plain
 from .arrays import run_from_arrays
 
 _SIDECARS = (".paramnames", ".ranges", ".properties.ini", ".inputparams")
-_KINDS: dict[str, Kind] = {"nested": "nested", "uncorrelated": "independent"}
+_KINDS: dict[str, RowKind] = {"nested": "nested", "uncorrelated": "independent"}
 
 
 def _claims(root: Root) -> list[Path]:

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import Refusal
+from ...common.arrays import Array
+from ...common.errors import Refusal
 from ...priors import Prior
-from ...run import Parameter, Run, Table
-from ...types import Array
 from .. import theory
 from ..base import SIDECAR, FileFormat, Options
 from ..files import Root, listed
 from ..naming import NAMES_OPTION, paramnames, unnamed, with_prior
 from ..nested import read_evidence
 from ..row_order import as_ensemble
+from ..run import Parameter, Run, SampleTable
 from ..tables import Joined, Part, open_chains, spread
 from ..temperature import checked_temperature
 from ..text import TextTable
@@ -136,7 +136,7 @@ def _labelled(name: str, label: str, column: int) -> Parameter:
 
 def _read_chains(paths: Sequence[Path], root: Root) -> Run:
     tables, notes = open_chains(paths, root.folder)
-    kept: list[Table] = []
+    kept: list[SampleTable] = []
     marks = []
     for table, copied in zip(tables, _copied_rows(tables), strict=True):
         updates = [rows for rows, comment in table.comments if "update proposal" in comment]
@@ -187,7 +187,7 @@ def _read_walkers(root: Root, varying: int) -> Run:
     raw = [path for path in folder.matching(r".*prob\.out") if "burnin" not in path.name]
     if exports := root.matching(_WALKERS):
         tables, notes = open_chains(exports, root.folder)
-        table: Table = tables[0]
+        table: SampleTable = tables[0]
         first, log = 2, 1
     elif len(raw) == 1 and (points := folder.file(raw[0].name.replace("prob.out", ".out"))):
         (stored,), notes = open_chains([points], points)
@@ -221,7 +221,7 @@ def _sign_of_log(values: Array) -> float:
     return -1.0 if (distances - distances.mean()) @ values[:, 0].argsort().argsort() > 0 else 1.0
 
 
-def _count_walkers(table: Table, column: int) -> int:
+def _count_walkers(table: SampleTable, column: int) -> int:
     """A walker that rejects a move repeats its row exactly one step of the ensemble later."""
     values = table.read([column], np.arange(min(len(table), _ENSEMBLE_ROWS)))[:, 0]
     order = np.argsort(values, kind="stable")

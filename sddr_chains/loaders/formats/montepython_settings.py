@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...errors import Refusal
-from ...priors import Distribution, Expression, normal, uniform
-from ...run import Parameter
+from ...common.errors import Refusal
+from ...expressions import Expression
+from ...priors import Distribution, normal, uniform
 from .. import theory
 from ..fields import to_number
 from ..files import read_text
+from ..run import Parameter
 
 _ENTRY = re.compile(r"""(?m)^\s*data\.parameters\[\s*['"]([^'"]+)['"]\s*\]\s*=\s*[\[(]([^\]\n]*)""")
 _ARGUMENT = re.compile(r"""['"](\w+)['"]\s*(?:\]\s*=|:)\s*('[^']*'|"[^"]*"|[^\s,}]+)""")

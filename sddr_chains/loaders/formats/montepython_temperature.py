@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...errors import Refusal
+from ...common.arrays import Array
+from ...common.errors import Refusal
 from ...priors.distributions import Normal
-from ...run import Run
-from ...types import Array
+from ..run import Run
 from ..temperature import TEMPERATURE_OPTION
 
 _STRETCHES = 10  # per chain; the later half of them stand for the posterior

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ...run import Run
 from ..base import FileFormat, Options
 from ..files import Root, expecting_layout, listed, read_json
 from ..naming import with_names, with_paramnames
 from ..nested import read_dead_points, read_equal_weights, read_evidence, read_weighted
 from ..ranges import with_ranges_file
+from ..run import Run
 
 EVIDENCE = r"Global (?:Log-)?Evidence\s*:"
 _MARKS = ("stats.dat", "ev.dat", "post_equal_weights.dat", "phys_live.points")

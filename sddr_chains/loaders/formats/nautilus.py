@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import Refusal
+from ...common.errors import Refusal
 from ...priors import Prior, as_distribution
-from ...run import Run
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root
 from ..hdf5 import holding
 from ..naming import with_prior
 from ..nested import evidence
+from ..run import Run
 from .arrays import nested_from_arrays
 
 EXPORTED = ("points", "log_w", "log_l")

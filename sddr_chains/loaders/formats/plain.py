@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import Refusal
-from ...run import ArrayTable, Run
+from ...common.errors import Refusal
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options
 from ..columns import interpret
 from ..delimited import columns_with_digits, read_table
 from ..fields import is_row
 from ..files import Root, decode, first_bytes, listed, opened
 from ..naming import NAMES_OPTION, label, named, spelling, unnamed, with_names
+from ..run import ArrayTable, Run
 from ..tables import usable
 from ..weights import LOG_WEIGHT, WEIGHT
 from . import dynesty, nautilus

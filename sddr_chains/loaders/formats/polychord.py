@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import Refusal
-from ...run import Run
+from ...common.errors import Refusal
 from ..base import SIDECAR, FileFormat, Options
 from ..files import Root, listed, read_text
 from ..naming import with_paramnames
 from ..nested import read_dead_points, read_equal_weights, read_evidence, read_weighted
 from ..ranges import with_ranges_file
+from ..run import Run
 
 _TABLES = r"(_dead|_phys_live)(-birth)?\.txt|_equal_weights\.txt|_prior\.txt"
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import Refusal
+from ...common.errors import Refusal
 from ...priors import Distribution, Prior, from_scipy, normal, uniform
-from ...run import ArrayTable, Run, Table
 from ..base import FileFormat, Options
 from ..files import Root, listed, opened, plain_name, read_text
 from ..naming import named, unnamed, with_prior
+from ..run import ArrayTable, Run, SampleTable
 from ..tables import open_chains, spread, usable
 
 _CHAIN = r"chain_(\d+(?:\.\d+)?(?:e\+\d+)?|hot)\.(?:txt|npz|npy)"
@@ -84,7 +84,7 @@ def _read(root: Root, options: Options) -> Run:
     return _with_models(run)
 
 
-def _open(path: Path) -> tuple[Table, int, list[str]]:
+def _open(path: Path) -> tuple[SampleTable, int, list[str]]:
     """The chain, its number of columns, and notes on it."""
     if plain_name(path).endswith(".txt"):
         (table,), notes = open_chains([path], path)

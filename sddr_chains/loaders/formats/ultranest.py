@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...errors import Refusal
-from ...run import ArrayTable, Run
+from ...common.errors import Refusal
 from ..base import FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root, expecting_layout, listed, read_json
 from ..hdf5 import open_hdf5
 from ..naming import NAMES_OPTION, named, with_names
 from ..nested import check_whole, evidence, from_contours, read_equal_weights
+from ..run import ArrayTable, Run
 from ..tables import open_chains
 from ..text import TextTable
 from .arrays import nested_from_arrays

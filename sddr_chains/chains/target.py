@@ -1,0 +1,95 @@
+"""The density that an estimator is asked to measure on a chain."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..common.arrays import Array, Columns
+from ..common.errors import Refusal
+from ..expressions import Expression
+from ..priors import Prior
+from ..priors.distributions import LogUniform, Uniform
+from .samples import Samples
+
+
+@dataclass(frozen=True)
+class Reweighting:
+    """A factor r on the posterior: part of one prior over part of another. Empty, it is one."""
+
+    above: Prior = field(default_factory=Prior)
+    below: Prior = field(default_factory=Prior)
+
+    @classmethod
+    def between(cls, new: Prior, old: Prior) -> "Reweighting":
+        return cls(new.without(old), old.without(new))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.above.names + self.below.names))
+
+    def __bool__(self) -> bool:
+        return bool(self.names)
+
+    def log(self, columns: Columns) -> Array:
+        """ln r, which is −inf outside either prior."""
+        below = self.below.log(columns)
+        with np.errstate(invalid="ignore"):
+            return np.where(np.isfinite(below), self.above.log(columns) - below, -np.inf)
+
+    def at_rows(self, samples: Samples) -> tuple[Array, float]:
+        """r at each row, scaled to a posterior mean of one, and ln of that scale."""
+        if not self:
+            return np.ones(len(samples)), 0.0
+        log = self.log(samples.columns(self.names))
+        if not np.isfinite(top := log.max()):
+            raise Refusal("No sample lies inside the requested prior. Run the sampler with it.")
+        ratio = np.exp(log - top)
+        mean = samples.weights @ ratio
+        return ratio / mean, float(top + np.log(mean))
+
+    @property
+    def ln_constant(self) -> float | None:
+        """ln r, if it only widens flat priors and so is the same all over the run's."""
+        new, old = self.above.marginals, self.below.marginals
+        if self.above.factors or self.below.factors:
+            return None
+        for name, was in old.items():
+            flat = name in new and isinstance(was, Uniform | LogUniform)
+            if not flat or new[name].truncated(was.low, was.high) != was:
+                return None
+        return float(self.log({name: was.ppf(0.5) for name, was in old.items()}))
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One tested quantity, and the range that the posterior can occupy."""
+
+    name: str  # This is a column's full name, or an expression's text.
+    expression: Expression  # This gives its value from the columns.
+    formula: Expression | None = None  # This does so from the sampled parameters, if known.
+    low: float = -math.inf
+    high: float = math.inf
+    periodic: bool = False
+    logarithmic: bool = False  # Its prior covers decades, so its density is smoother in ln x.
+
+
+@dataclass(frozen=True)
+class Target:
+    """The density of the tested quantities φ under the posterior p times a factor r0:
+
+    ∫ δ(φ(x) − φ*) p(x) r0(x) dx
+    """
+
+    axes: tuple[Axis, ...]
+    cuts: tuple[Expression, ...] = ()  # These further edges involve the axes' names alone.
+    numerator: Reweighting = field(default_factory=Reweighting)  # This is r0.
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(axis.name for axis in self.axes)
+
+    def values(self, samples: Samples) -> Array:
+        """The (row, axis) array of the tested quantities."""
+        columns = samples.columns(name for axis in self.axes for name in axis.expression.names)
+        return np.column_stack([axis.expression(columns) for axis in self.axes])

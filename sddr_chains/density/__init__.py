@@ -1,0 +1,5 @@
+"""The posterior density from where the samples lie: a Gaussian, bent as far as they demand."""
+
+from .positions import Positions
+
+__all__ = ["Positions"]

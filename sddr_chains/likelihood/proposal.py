@@ -1,0 +1,146 @@
+"""Gaussian mixtures to draw from, in coordinates that have no bounds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from ..common.arrays import Array
+
+_PRESSED = 2.5  # a bound nearer than this many standard deviations shapes the posterior
+_THIN = 0.3  # a parameter's spread when the others are held, below which it is on a degeneracy
+_WIDTH = 1.6
+
+
+@dataclass(frozen=True)
+class Unbounding:
+    """Coordinates in which a mixture fits better.
+
+    A parameter that presses on a bound is stretched, so that a flat posterior is near normal.
+    One on a thin degeneracy is not, since that would bend it; it may be taken in logarithm.
+    """
+
+    low: Array
+    high: Array
+    pressed: Array
+    zero: Array  # where a logged parameter vanishes; −inf for the others
+
+    @classmethod
+    def choose(cls, low: Array, high: Array, covariance: Array, zero: Array) -> "Unbounding":
+        loose = np.diag(np.linalg.inv(covariance)) < _THIN**-2
+        pressed = loose & ((low > -_PRESSED) | (high < _PRESSED))
+        return cls(low, high, pressed, np.where(pressed, -np.inf, zero))
+
+    def only(self, kept: Array) -> "Unbounding":
+        return Unbounding(self.low[kept], self.high[kept], self.pressed[kept], self.zero[kept])
+
+    def _window(self) -> tuple[Array, Array]:
+        first = ndtr(self.low[self.pressed] / _WIDTH)
+        return first, ndtr(self.high[self.pressed] / _WIDTH) - first
+
+    def forward(self, u: Array) -> Array:
+        (first, span), logged = self._window(), np.isfinite(self.zero)
+        y, scale = u.copy(), -self.zero[logged]
+        share = (ndtr(u[:, self.pressed] / _WIDTH) - first) / span
+        y[:, self.pressed] = ndtri(np.clip(share, 1e-5, 1 - 1e-14))
+        y[:, logged] = scale * np.log(np.maximum(1 + u[:, logged] / scale, 1e-3))
+        return y
+
+    def backward(self, y: Array) -> tuple[Array, Array]:
+        """The points u, and ln |du/dy|."""
+        (first, span), logged = self._window(), np.isfinite(self.zero)
+        u, stretched, scale = y.copy(), y[:, self.pressed], -self.zero[logged]
+        z = ndtri(np.clip(first + span * ndtr(stretched), 1e-300, 1 - 1e-16))
+        u[:, self.pressed], u[:, logged] = _WIDTH * z, scale * np.expm1(y[:, logged] / scale)
+        ln_slopes = np.log(_WIDTH * span) + (z**2 - stretched**2) / 2
+        return u, ln_slopes.sum(axis=1) + y[:, logged] @ (1 / scale)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    shares: Array  # (k,)
+    means: Array  # (k, d)
+    covariances: Array  # (k, d, d)
+
+    @classmethod
+    def fit(cls, y: Array, components: int) -> "Mixture":
+        """Fit points, starting from slices across their least normal coordinate."""
+        ranks = (np.arange(40) + 0.5) / 40
+        quantiles = np.quantile(y, ranks, axis=0)
+        normality = ((quantiles - quantiles.mean(0)) / (quantiles.std(0) + 1e-300)).T @ ndtri(ranks)
+        column = int(normality.argmin())
+        slices = np.searchsorted(quantiles[:, column], y[:, column]) * components // 41
+        weights = np.ones(len(y))
+        return cls._from_memberships(y, weights, np.eye(components)[slices].T).refit(y, weights, 15)
+
+    @classmethod
+    def _from_memberships(cls, y: Array, weights: Array, memberships: Array) -> "Mixture":
+        masses = memberships * weights / weights.sum()
+        masses = masses[masses.sum(axis=1) > 1e-3]
+        shares = masses.sum(axis=1)
+        means = masses @ y / shares[:, None]
+        offsets = y - means[:, None]
+        own = (offsets * masses[:, :, None]).transpose(0, 2, 1) @ offsets / shares[:, None, None]
+        # A component with few points borrows its shape from the rest.
+        counts = shares**2 / (masses**2).sum(axis=1)
+        borrowed = (y.shape[1] / (y.shape[1] + counts))[:, None, None]
+        pooled = np.tensordot(shares, own, 1) + 1e-12 * np.eye(y.shape[1])
+        return cls(shares / shares.sum(), means, (1 - borrowed) * own + borrowed * pooled)
+
+    def refit(self, y: Array, weights: Array, steps: int) -> "Mixture":
+        """Expectation-maximisation from this mixture."""
+        mixture = self
+        for _ in range(steps):
+            parts = mixture._ln_parts(y)
+            parts = np.exp(parts - parts.max(axis=0))
+            mixture = self._from_memberships(y, weights, parts / parts.sum(axis=0))
+        return mixture
+
+    def given(self, fixed: Array, values: Array) -> "Mixture":
+        """The mixture of the other coordinates, where those in the mask have these values."""
+        c = self.covariances
+        known = Mixture(self.shares, self.means[:, fixed], c[:, fixed][:, :, fixed])
+        cross = c[:, ~fixed][:, :, fixed]
+        slope = cross @ np.linalg.inv(known.covariances)
+        ln_shares = known._ln_parts(values[None])[:, 0]
+        shares = np.exp(ln_shares - ln_shares.max()) + 0.02
+        return Mixture(
+            shares / shares.sum(),
+            self.means[:, ~fixed] + (slope @ (values - known.means)[:, :, None])[:, :, 0],
+            c[:, ~fixed][:, :, ~fixed] - slope @ cross.transpose(0, 2, 1),
+        )
+
+    def widened(self) -> "Mixture":
+        """With heavier tails, which keep importance weights bounded."""
+        d = self.means.shape[1]
+        return Mixture(
+            np.concatenate([0.8 * self.shares, 0.2 * self.shares]),
+            np.concatenate([self.means, self.means]),
+            np.concatenate(
+                [
+                    self.covariances * (1 + 0.25 / d**0.5),
+                    self.covariances * (1 + 5 / (d + 1) ** 0.7),
+                ]
+            ),
+        )
+
+    def draw(self, unit: Array) -> Array:
+        """Points from the (n, d + 1) unit cube, whose first coordinate picks the component."""
+        component = np.searchsorted(np.cumsum(self.shares)[:-1], unit[:, 0])
+        y = ndtri(unit[:, 1:])
+        for k, root in enumerate(np.linalg.cholesky(self.covariances)):
+            y[component == k] = self.means[k] + y[component == k] @ root.T
+        return y
+
+    def ln_density(self, y: Array) -> Array:
+        parts = self._ln_parts(y)
+        top = parts.max(axis=0)
+        return top + np.log(np.exp(parts - top).sum(axis=0))
+
+    def _ln_parts(self, y: Array) -> Array:
+        roots = np.linalg.cholesky(self.covariances)
+        z = np.linalg.inv(roots) @ (y.T - self.means[:, :, None])
+        scale = np.log(self.shares) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
+        return scale[:, None] - 0.5 * (
+            np.einsum("kdn,kdn->kn", z, z) + y.shape[1] * np.log(2 * np.pi)
+        )

@@ -1,0 +1,139 @@
+"""What the base model's own run says: its priors, and its evidence."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..chains import Chain, load
+from ..common.arrays import Array
+from ..common.errors import Doubt, Refusal
+from ..priors import Distribution, Factor, Prior
+from ..uncertainty import Estimate
+from .quantities import Quantity, brief
+
+_TENSION = 3.0  # Answers that differ by so many standard errors disagree.
+
+
+@dataclass(frozen=True)
+class BaseRun:
+    """The base model's priors on the parameters that both runs sample."""
+
+    chain: Chain
+    marginals: dict[str, Distribution]
+    factors: tuple[Factor, ...]
+    notes: tuple[str, ...]
+
+    def applied_to(self, prior: Prior, pinned: Sequence[str]) -> Prior:
+        """The prior with this run's joint factors in place of those that it could have had."""
+        described = {*self.marginals, *pinned}
+        kept = [
+            factor
+            for factor in prior.factors
+            if not (set(factor.names or ()) <= described and factor.log_density)
+            or set(factor.names or ()) <= set(pinned)
+        ]
+        return Prior(prior.marginals, tuple(dict.fromkeys([*kept, *self.factors])))
+
+    def compared(self, answer: Estimate, extended: Chain, *, same_priors: bool) -> Estimate:
+        """The answer with notes on this run, and beside it the two samplers' own ln B01."""
+        answer, ours, theirs = (
+            answer.noting(*self.notes),
+            self.chain.ln_evidence,
+            extended.ln_evidence,
+        )
+        if not (ours and theirs):
+            return answer
+        if not same_priors:
+            return answer.noting("The runs' own ln Z are for other priors, so they check nothing.")
+        ratio = replace(ours - theirs, method="evidence ratio")
+        if not math.isfinite(ratio.error):
+            return answer.noting(
+                f"The two runs' ln Z give {ratio.value:+.2f}, with no error stated."
+            )
+        answer, gap = replace(answer, alternatives=(*answer.alternatives, ratio)), ratio - answer
+        if (gap.value if answer.bound else abs(gap.value)) < _TENSION * gap.error:
+            return answer.noting(f"The two runs' own ln Z give {ratio}, which agrees.")
+        doubt = Doubt(
+            f"The two runs' own ln Z give {ratio}, which disagrees by "
+            f"{abs(gap.value) / gap.error:.1f} standard errors. Check that the runs share their "
+            "data, and how each normalises its prior."
+        )
+        return answer.noting(doubt)
+
+
+def read_base_run(
+    source: Any, chain: Chain, quantities: Sequence[Quantity], point: Array
+) -> BaseRun:
+    """Load the base model's run, and refuse one that is not the base model of this test."""
+    base = load(source)
+    _require_nested(base, chain, quantities, point)
+    shared = [name for name in chain.sampled if name in base.sampled]
+    marginals = {}
+    for name in shared:
+        ours, theirs = chain.prior.marginals.get(name), base.prior.marginals.get(name)
+        if theirs and not ours:
+            raise Refusal(
+                f"The base run gives {name} the prior {theirs}, but this run's is unknown. State "
+                f"it with --prior '{brief(chain, name)}=...' (Python: priors=)."
+            )
+        if ours and theirs:
+            marginals[name] = ours if ours.resembles(theirs) else theirs
+    twins = {(str(f), f.names): f for f in chain.prior.factors}
+    factors = [twins.get((str(f), f.names), f) for f in base.prior.factors]
+    for factor in factors:
+        names = set(factor.names or ())
+        usable = factor.log_density and names <= set(shared)
+        if not usable and factor not in chain.prior.factors and not names.isdisjoint(shared):
+            if not factor.log_density and any(f.name == factor.name for f in chain.prior.factors):
+                continue
+            raise Refusal(
+                f"The base run's prior {factor.name!r} cannot be applied to this chain. Leave out "
+                "--base and state the base model's priors with --base-prior (Python: base_priors=)."
+            )
+    factors = [f for f in factors if f.log_density and set(f.names or ()) <= set(shared)]
+    notes = _differences(base, chain, marginals, factors)
+    return BaseRun(base, marginals, tuple(factors), tuple(notes))
+
+
+def _require_nested(
+    base: Chain, chain: Chain, quantities: Sequence[Quantity], point: Array
+) -> None:
+    wrong = f"{base.source} is not the base model of this test"
+    for quantity, value in zip(quantities, point, strict=True):
+        if quantity.is_parameter and quantity.name in base.sampled:
+            raise Refusal(f"{wrong}: it samples {quantity.name}. Give the run that fixes it.")
+        fixed = base.fixed.get(quantity.name, value)
+        if math.isfinite(value) and not math.isclose(fixed, value, rel_tol=1e-5, abs_tol=1e-300):
+            raise Refusal(f"{wrong}: it fixes {quantity.name} at {fixed:g}. Test that value.")
+    tested = {name for quantity in quantities for name in quantity.parameters}
+    also = [name for name in chain.sampled if name in base.fixed and name not in tested]
+    if also and all(q.formula for q in quantities) and all(map(math.isfinite, point)):
+        values = " ".join(f"{brief(chain, name)}={base.fixed[name]:g}" for name in also)
+        raise Refusal(f"{wrong}: it fixes more parameters. Add {values} to the test.")
+
+
+def _differences(
+    base: Chain, chain: Chain, marginals: dict[str, Distribution], factors: Sequence[Factor]
+) -> Iterator[str]:
+    differing = [name for name in marginals if marginals[name] != chain.prior.marginals[name]]
+    for name in differing:
+        yield (
+            f"The prior on {name} is {marginals[name]} in the base run and "
+            f"{chain.prior.marginals[name]} in this one; the ratio is corrected for that."
+        )
+    for factor in factors:
+        if factor not in chain.prior.factors:
+            yield f"Only the base run has the prior {factor}; the ratio is corrected for that."
+    if marginals and not differing:
+        yield "The base run has the same 1-D priors on the shared parameters."
+    if unknown := [n for n in chain.sampled if n in base.sampled and n not in marginals]:
+        yield f"The base run's priors on {', '.join(unknown)} are unknown; they are taken to match."
+    if extra := [name for name in base.sampled if name not in chain.sampled]:
+        yield (
+            f"Only the base run samples {', '.join(extra)}. That changes its evidence only if "
+            "its data constrain them, and is not corrected for."
+        )
+    for name, value in base.fixed.items():
+        if not math.isclose(other := chain.fixed.get(name, value), value, rel_tol=1e-5):
+            yield Doubt(f"{name} is fixed at {value:g} in the base run but at {other:g} here.")

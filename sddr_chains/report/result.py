@@ -1,0 +1,315 @@
+"""The answer to one question."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from ..common import markup
+from ..common.errors import Refusal
+from ..common.frozen import freeze, jsonable
+from ..common.names import short_name
+from ..loaders.overwriting import refuse_overwrite
+from ..uncertainty import Estimate
+
+FORMAT_VERSION = 1
+_JSON_KEYS = {"estimate": "figure", "base_model": "hypothesis"}
+SCALE = "Jeffreys scale (Trotta 2008)"
+GRADES = {"inconclusive": 0.0, "weak": 1.0, "moderate": 2.5, "strong": 5.0}
+"""The |ln B| at which each grade starts, as in arXiv:0803.4089."""
+
+
+def grade_of(ln_b: float) -> str:
+    """The word for the strength of the evidence, whichever model it favours."""
+    return [name for name, start in GRADES.items() if abs(ln_b) >= start][-1]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """The Bayes factor of a base model M0 against another model M1.
+
+    Positive `ln_b01` favours the base model. A result cannot be changed, prints as a short
+    report, and goes to JSON and back.
+
+    Attributes
+    ----------
+    estimate : Estimate
+        The answer, which `ln_b01`, `error`, `interval`, `status` and `method` describe.
+    base_model, extended_model : str
+        The two models in words, such as "w = -1" and "w free".
+    kind : {"point", "shelf", "region"}
+        What sets the base model apart.
+    point : mapping of str to float
+        The values that it fixes, by full name.
+    ln_prior : float
+        ln of M1's prior density at the point; for a shelf or a region, ln of its prior odds.
+    prior : tuple of str
+        The prior used, one line per distribution or cut.
+    labels : mapping of str to str
+        LaTeX labels by tested name.
+    alternatives : tuple of Estimate
+        ln B01 by each estimator and under other conventions.
+    information : mapping of str to float
+        How far the data moved each tested quantity: the Kullback-Leibler divergence in nats.
+    unconstrained : bool
+        Whether the data left the tested quantities as the prior had them.
+    prior_odds : float
+        P(M0) / P(M1) before the data.
+    notes, doubts : tuple of str
+        What was done or noticed, and those of the notes that call the answer into question.
+    provenance : mapping
+        The files, options and versions that repeat the call.
+    inputs : tuple of str
+        The files that were read, which `save` never writes over. They are not saved.
+
+    Examples
+    --------
+    >>> result = sddr.savage_dickey(sddr.demo.ROOT, {"w": -1, "wa": 0}, method="smooth")
+    >>> result.base_model, result.extended_model, result.strength
+    ('w = -1, wa = 0', 'w, wa free', 'inconclusive')
+    """
+
+    estimate: Estimate
+    base_model: str
+    extended_model: str
+    kind: Literal["point", "shelf", "region"]
+    point: Mapping[str, float]
+    ln_prior: float
+    prior: tuple[str, ...]
+    labels: Mapping[str, str] = field(default_factory=dict)
+    alternatives: tuple[Estimate, ...] = ()
+    information: Mapping[str, float] = field(default_factory=dict)
+    unconstrained: bool = False
+    prior_odds: float = 1.0
+    notes: tuple[str, ...] = ()
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    doubts: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            object.__setattr__(self, item.name, freeze(getattr(self, item.name)))
+        if not 0 < self.prior_odds < math.inf:
+            raise Refusal(
+                f"The prior odds are {self.prior_odds}. Give P(M0) / P(M1), a positive number, "
+                "with --prior-odds (Python: prior_odds=)."
+            )
+
+    @property
+    def figure(self) -> Estimate:
+        """Another name for `estimate`, and its key in JSON."""
+        return self.estimate
+
+    @property
+    def hypothesis(self) -> str:
+        """Another name for `base_model`, and its key in JSON."""
+        return self.base_model
+
+    @property
+    def status(self) -> Literal["estimate", "bound"]:
+        """Whether this is an "estimate" or only a "bound"."""
+        return "bound" if self.estimate.bound else "estimate"
+
+    @property
+    def method(self) -> str:
+        """The estimator that gave the number."""
+        return self.estimate.method
+
+    @property
+    def ln_b01(self) -> float:
+        """ln of the base model's evidence over the extended model's; NaN for a bound."""
+        return math.nan if self.estimate.bound else self.estimate.value
+
+    @property
+    def ln_b10(self) -> float:
+        """The opposite sign convention: positive favours the extended model."""
+        return -self.ln_b01
+
+    @property
+    def error(self) -> float:
+        """The standard error of `ln_b01`; NaN for a bound."""
+        return math.nan if self.estimate.bound else self.estimate.error
+
+    @property
+    def ln_odds(self) -> float:
+        """ln of the posterior odds of the base model, given `prior_odds`; NaN for a bound."""
+        return self.ln_b01 + math.log(self.prior_odds)
+
+    def interval(self, confidence_level: float = 0.95) -> tuple[float, float]:
+        """The confidence interval of `ln_b01`. One end is infinite for a bound."""
+        return self.estimate.interval(confidence_level)
+
+    @property
+    def favours(self) -> Literal["base", "extended", "neither"]:
+        """The model that the data favour: "neither" if the 95% interval holds zero."""
+        low, high = self.interval()
+        return "base" if low > 0 else "extended" if high < 0 else "neither"
+
+    @property
+    def strength(self) -> str:
+        """The grade on the Jeffreys scale, such as "weak" or "at least moderate"."""
+        grade = grade_of(self.estimate.central)
+        if self.status == "estimate":
+            return grade
+        if self.favours == "neither" or grade == "inconclusive":
+            return "undetermined"
+        return grade if grade == "strong" else f"at least {grade}"
+
+    @property
+    def evidence(self) -> str:
+        """The verdict in a few words, such as "weak, for the base model"."""
+        if self.unconstrained:
+            return "unconstrained"
+        if self.favours == "neither":
+            return f"{self.strength}, for neither model"
+        side = self._model(self.favours == "base")
+        leaning = self.strength in ("inconclusive", "undetermined")
+        return f"{self.strength}, {'leaning to' if leaning else 'for'} {side}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict-JSON data, in which None stands for NaN or infinity."""
+        derived = ("ln_b01", "ln_b10", "error", "status", "method", "favours", "strength")
+        stored = (item.name for item in fields(self) if item.name != "inputs")
+        keys = (*derived, *(_JSON_KEYS.get(name, name) for name in stored))
+        values = {key: getattr(self, key) for key in keys}
+        return jsonable({"format_version": FORMAT_VERSION, "interval": self.interval(), **values})
+
+    def to_json(self) -> str:
+        """The JSON text that `sddr ratio --json` prints."""
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result as JSON."""
+        refuse_overwrite(path, self.inputs)
+        Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
+
+    @classmethod
+    def from_dict(cls, saved: Any) -> Self:
+        """Rebuild a result from what `to_dict` gave."""
+        check_version(saved)
+        try:
+            saved = {**_defaults(saved), **saved, "inputs": saved["provenance"].get("files", ())}
+            values = {f.name: saved[_JSON_KEYS.get(f.name, f.name)] for f in fields(cls)}
+            values["estimate"] = _estimate(values["estimate"])
+            values["alternatives"] = [_estimate(item) for item in values["alternatives"]]
+            values["ln_prior"] = _number(values["ln_prior"])
+            for name, null in (("point", -math.inf), ("information", math.nan)):
+                values[name] = {key: _number(item, null) for key, item in values[name].items()}
+            return cls(**values)
+        except (AttributeError, KeyError, TypeError, ValueError) as fault:
+            raise Refusal(f"This is not a whole saved result ({fault!r}).") from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a result that `save` or `sddr ratio --json` wrote."""
+        return cls.from_dict(read_json(path))
+
+    def __eq__(self, other: object) -> bool:
+        # Through the saved form, so that a NaN equals itself after pickling or loading.
+        return isinstance(other, Result) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.base_model, str(self.estimate)))
+
+    def __repr__(self) -> str:
+        return markup.text_fields(self._report())
+
+    def _repr_html_(self) -> str:
+        return markup.html_fields(self._report())
+
+    def _report(self) -> markup.Fields:
+        moved = [
+            f"{short_name(name)} by {nats:z.2f} nats" for name, nats in self.information.items()
+        ]
+        cuts = self.provenance.get("burn_in", ())
+        removed = f"{', '.join(map(str, cuts))} rows removed" + (", by chain" * (len(cuts) > 1))
+        return [
+            ("Base model", [self.base_model]),
+            ("Against", [self.extended_model]),
+            ("ln B01", [f"{self.estimate} ({self._range()})"]),
+            ("Verdict", [self._verdict()]),
+            ("Doubts", self.doubts),
+            ("Odds", [self._odds()]),
+            ("Prior", self.prior),
+            ("Data moved", [", ".join(moved)] if moved else []),
+            ("Burn-in", [removed] if any(cuts) else []),
+            ("Method", [self.method]),
+            ("Compare", [f"{other.method}: {other}" for other in self.alternatives]),
+            ("Notes", [note for note in self.notes if note not in self.doubts]),
+        ]
+
+    def _range(self) -> str:
+        if self.estimate.bound:
+            return "a 95% bound, not an estimate"
+        low, high = (f"{end:+z.{self.estimate.decimals}f}" for end in self.interval())
+        return f"95%: {low} to {high}"
+
+    def _model(self, base: bool) -> str:
+        if base:
+            return "the base model"
+        return "the alternative" if self.kind == "region" else "the extended model"
+
+    def _verdict(self) -> str:
+        side = "neither model" if self.favours == "neither" else self._model(self.favours == "base")
+        verdict = f"favours {side}; {self.strength} on the {SCALE}"
+        if self.unconstrained:
+            return f"unconstrained: the data leave the prior as it was; {verdict}"
+        return verdict
+
+    def _odds(self) -> str:
+        ln_odds = self.estimate.central + math.log(self.prior_odds)
+        base = ln_odds >= 0
+        limit = ""
+        if self.estimate.bound:
+            limit = "at least " if base == (self.estimate.bound == "lower") else "at most "
+        given = "equal model priors"
+        if self.prior_odds != 1:
+            given = f"prior odds of {self.prior_odds:g} : 1 for the base model"
+        return f"{limit}{_exponential(abs(ln_odds))} : 1 for {self._model(base)}, at {given}"
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """The contents of a file of saved results."""
+    try:
+        return json.loads(Path(path).read_bytes())
+    except (OSError, ValueError, RecursionError) as fault:
+        raise Refusal(f"Cannot read saved results from {path}: {fault}") from None
+
+
+def check_version(saved: Any) -> None:
+    """Refuse data that is not in a format that this release can read."""
+    if not isinstance(saved, Mapping) or "format_version" not in saved:
+        raise Refusal("This JSON has no format_version, so it is not a saved sddr result.")
+    if saved["format_version"] != FORMAT_VERSION:
+        raise Refusal(
+            f"These results are in format {saved['format_version']}, and this release reads "
+            f"format {FORMAT_VERSION}. Upgrade sddr_chains."
+        )
+
+
+def _number(saved: Any, null: float = math.nan) -> float:
+    return null if saved is None else float(saved)
+
+
+def _estimate(saved: Mapping[str, Any]) -> Estimate:
+    value, error = _number(saved["value"]), _number(saved["error"])
+    return Estimate(value, error, saved["method"], saved["bound"])
+
+
+def _defaults(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys that format 1 does not require, as far as the others imply them."""
+    if not (point := saved["point"]):
+        return {"kind": "region", "extended_model": "the alternative", "doubts": ()}
+    kind = "shelf" if None in point.values() else "point"
+    return {"kind": kind, "extended_model": short_name(f"{', '.join(point)} free"), "doubts": ()}
+
+
+def _exponential(ln_value: float) -> str:
+    """exp(ln_value) to about two digits, even where a float would overflow."""
+    if ln_value < math.log(1e5):
+        value = math.exp(ln_value)
+        return f"{value:.1f}" if value < 10 else f"{float(f'{value:.2g}'):.0f}"
+    return f"10^{ln_value / math.log(10):.1f}"
