@@ -1,4 +1,4 @@
-"""Time loading the columns that one test needs, beside GetDist or anesthetic.
+"""Time loading the columns that one test needs, beside GetDist, anesthetic or pandas.
 
     python benchmarks/loading.py                          # every format, 4 × 50,000 rows × 98
     python benchmarks/loading.py cosmomc --rows 500000    # 3 GB
@@ -23,6 +23,7 @@ PEERS = {
     "cobaya": "getdist",
     "montepython": "getdist",
     "polychord": "anesthetic",
+    "csv": "pandas",
 }
 
 
@@ -36,6 +37,10 @@ def load_with(reader: str, path: Path, tested: str) -> None:
 
         names = list(path.glob("*.paramnames"))  # MontePython's path is its folder
         getdist.loadMCSamples(str(names[0].with_suffix("") if names else path), no_cache=True)
+    elif reader == "pandas":
+        import pandas
+
+        pandas.read_csv(path)
     else:
         import anesthetic
 

@@ -15,7 +15,7 @@ from ..common.options import public
 from ..expressions import Expression
 from ..loaders import read_run, run_from_arrays
 from ..loaders.run import RowKind
-from ..loaders.tables import Part as RowSubset
+from ..loaders.tables import RowSubset
 from ..priors import Prior
 from ..uncertainty import Estimate
 from . import summary
@@ -156,7 +156,7 @@ class Chain(Samples):
     @cached_property
     def log_likelihood(self) -> Array | None:
         """ln L at each row, or None if it is not stored and cannot be told from the prior."""
-        if self.run.log_likelihood and self.run.log_likelihood != self.run.log_posterior:
+        if self.run.log_likelihood:
             return self.stored(self.run.log_likelihood)
         stored = self.stored(self.run.log_posterior)
         return (
@@ -176,7 +176,7 @@ class Chain(Samples):
     def normalised(self) -> frozenset[str]:
         """Which of "log_likelihood" and "log_prior" are exact, and not just up to a constant."""
         exact = {
-            "log_likelihood": self.run.log_likelihood not in (None, self.run.log_posterior),
+            "log_likelihood": bool(self.run.log_likelihood),
             "log_prior": not self.unknown_priors and not self.prior.factors,
         }
         return frozenset(name for name in exact if exact[name])

@@ -35,7 +35,7 @@ _PEAKED = 4.5  # A lone ln L cannot show a Gaussian prior (3) either. A fit's er
 def with_derived(samples: Samples, with_priors: Collection[str]) -> Samples:
     """The rows, with the parameters that follow from the others marked as derived."""
     run = samples.run
-    sampled = [p for p in run.parameters if not p.derived]
+    sampled = run.sampled
     if run.format not in UNDECLARED or run.prior.marginals or len(sampled) < 2:
         return samples
     stated = {p.name for p in sampled if p.name in with_priors or isfinite(p.high - p.low)}
@@ -61,8 +61,9 @@ def with_derived(samples: Samples, with_priors: Collection[str]) -> Samples:
     if not found:
         return samples
     note = f"Read as derived, as they are functions of other columns: {', '.join(found)}."
-    parameters = tuple(replace(p, derived=p.derived or p.name in found) for p in run.parameters)
-    return replace(samples, run=replace(run, parameters=parameters, notes=(*run.notes, note)))
+    return replace(
+        samples, run=run.with_derived(p for p in sampled if p.name in found).noting(note)
+    )
 
 
 def typical_rows(samples: Samples) -> Array:

@@ -27,7 +27,7 @@ def check_sample(samples: Samples) -> None:
             _check_written_once(run, kept)
         if not samples.is_markov or undeclared:
             _check_evaluations(run, kept)
-        if run.kind == "nested" and run.log_likelihood:
+        if run.contour:
             _check_finished(run, kept)
         elif undeclared and not samples.is_markov and _ends_early(kept.weights):
             raise _unfinished(run)
@@ -69,7 +69,9 @@ def _check_evaluations(run: Run, kept: KeptRows) -> None:
     best = logs[~failed].max()
     lower = logs[~failed & (logs < best)]
     is_tied = best == 0 or np.count_nonzero(logs == best) > len(logs) / 100
-    is_filler = is_tied and len(lower) > len(logs) / 100 and best - lower.max() > _GAP + _size(run)
+    is_filler = (
+        is_tied and len(lower) > len(logs) / 100 and best - lower.max() > _GAP + len(run.sampled)
+    )
     share = kept.weights[logs[kept.index] == best].sum() / kept.weights.sum() if is_filler else 0
     row = int(np.argmax(logs == best))
     if failed.any() and run.kind != "ensemble" and (run.weight is not None or run.log_weight):
@@ -87,17 +89,13 @@ def _check_evaluations(run: Run, kept: KeptRows) -> None:
         )
 
 
-def _size(run: Run) -> int:
-    return sum(not parameter.derived for parameter in run.parameters)
-
-
 def _check_finished(run: Run, kept: KeptRows) -> None:
     """A weight over its likelihood is a prior volume, which shrinks by 1 / (live points) a row.
 
     It stops shrinking at the final live points. If it never does, then they are missing, and
     each would have weighed at least as much as the last row.
     """
-    ln_l = kept.sum(run.log_likelihood or {})
+    ln_l = kept.sum(run.contour or {})
     if not is_usable(ln_l).all():
         return
     order = np.argsort(ln_l, kind="stable")

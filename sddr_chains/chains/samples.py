@@ -214,11 +214,8 @@ class Samples:
         run = self.run
         if self.is_markov:
             return self._blocks(kept)
-        if run.kind == "nested" and run.log_likelihood:
-            death = kept.sum(run.log_likelihood)
-            if np.isfinite(death).all():
-                birth = kept.sum(run.birth) if run.birth else None
-                return Threads(kept.weights, death, birth)
+        if run.contour and np.isfinite(death := kept.sum(run.contour)).all():
+            return Threads(kept.weights, death, kept.sum(run.birth) if run.birth else None)
         return Independent()
 
     def _blocks(self, kept: KeptRows) -> Blocks:

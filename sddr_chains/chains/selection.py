@@ -132,8 +132,7 @@ def _stated_rows(burn_in: object, chain: KeptRows, walkers: int) -> int:
 
 
 def _sampled_columns(run: Run) -> list[int]:
-    sampled = [parameter for parameter in run.parameters if not parameter.derived]
-    return [parameter.column for parameter in sampled or run.parameters]
+    return [parameter.column for parameter in run.sampled or run.parameters]
 
 
 def _merge_repeats(run: Run, chain: KeptRows, logs: Sum) -> KeptRows:

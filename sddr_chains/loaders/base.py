@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..common.errors import Refusal
 from .files import Root
 from .run import Run
 
+NAMES_OPTION = "--names a,b,c (Python: names=[...])"
+WEIGHTS_OPTION = "--weights NAME or --weights 'exp(NAME)' (Python: weights=)"
+NO_WEIGHTS = "none"
 SIDECAR = r"\.(?!(?:txt|dat|csv|tsv|npy|npz|h5|hdf5?|nc|json)$)\w+"
 """The ending of any file beside a run that cannot itself hold samples."""
 WHOLE_NAME = (r"(?<=.)",)
@@ -21,7 +22,7 @@ class Options:
     """What the user states about a source."""
 
     names: Sequence[str] | None = None
-    weights: Any = None  # a column's name, or for arrays the values
+    weights: Any = None  # This is a column's name or, beside arrays, the values.
     log_posterior: Any = None
     group: str | None = None
     prior_draws: bool = False
@@ -39,9 +40,9 @@ class Options:
 class FileFormat:
     """Runs on disk."""
 
-    looks_for: str  # for the message when no format fits
-    endings: tuple[str, ...]  # patterns that, cut from a file's name, leave a possible root
-    claims: Callable[[Root], Sequence[Path]]  # that run's files, with every .txt; none if no run
+    looks_for: str  # This is shown when no format fits.
+    endings: tuple[str, ...]  # Cutting one of these from a file's name leaves a possible root.
+    claims: Callable[[Root], Sequence[Path]]  # It lists the run's files, if there is a run.
     read: Callable[[Root, Options], Run]
 
 
@@ -60,14 +61,3 @@ def is_instance(source: object, package: str, *classes: str) -> bool:
         base.__module__.partition(".")[0] == package and base.__name__ in classes
         for base in type(source).__mro__
     )
-
-
-def require(module: str, extra: str) -> Any:
-    """An optional library."""
-    try:
-        return import_module(module)
-    except ImportError:
-        raise Refusal(
-            f"Reading this format needs {module}, from the extra sddr-chains[{extra}]. "
-            f"Install it: pip install {module}"
-        ) from None

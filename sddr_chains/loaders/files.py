@@ -4,18 +4,29 @@ import json
 import lzma
 import os
 import re
+import zipfile
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
+from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from tempfile import SpooledTemporaryFile
+from threading import Lock
+from tokenize import TokenError
+from typing import IO, Any, BinaryIO
+from weakref import finalize
 
+import numpy as np
+
+from ..common.arrays import Array
 from ..common.errors import Refusal
 
 _DECOMPRESSORS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
+_COPY_IN_MEMORY = 1 << 24  # A larger copy goes to a nameless file in the temporary folder.
+_CORRUPT = ValueError, EOFError, OSError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -55,6 +66,41 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         raise Refusal(f"Cannot read {path}: {cause}. Check the file, or copy it again.") from None
 
 
+class Rereadable:
+    """A text file to read many times, at any offset.
+
+    One that is compressed, or ends its lines with CR alone, is unpacked once in each process.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        self._cr_only = re.match(rb"[^\n\r]*\r+[^\n\r]", first_bytes(path)) is not None
+        self._copy: IO[bytes] | None = None
+        self._lock = Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rereadable, (self._path,)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if not (self._cr_only or is_compressed(self._path)):
+            with opened(self._path) as stream:
+                yield stream
+            return
+        with self._lock:
+            self._copy = self._copy or self._unpacked()
+            self._copy.seek(0)
+            yield self._copy
+
+    def _unpacked(self) -> IO[bytes]:
+        copy = SpooledTemporaryFile(_COPY_IN_MEMORY)  # noqa: SIM115 (closed with this object)
+        finalize(self, copy.close)
+        with opened(self._path) as stream:
+            while block := stream.read(1 << 16):
+                copy.write(block.replace(b"\r", b"\n") if self._cr_only else block)
+        return copy
+
+
 @contextmanager
 def expecting_layout(source: object) -> Iterator[None]:
     """Refuse structured data in which something is missing or of the wrong type or shape."""
@@ -90,6 +136,26 @@ def read_json(path: Path, **options: Any) -> Any:
             raise Refusal(f"Cannot read {path} as JSON: {error}. Copy it again.") from None
 
 
+def read_numpy(path: Path) -> tuple[Array | dict[str, Array], list[str]]:
+    """The array or arrays in a NumPy file, and the names of any entries that are pickles."""
+    with opened(path) as stream:
+        data = BytesIO(stream.read())
+    try:
+        content = np.load(data, allow_pickle=False)
+        if isinstance(content, np.ndarray):
+            return content, []
+        arrays = {}
+        for key in content:
+            try:
+                arrays[key] = content[key]
+            except ValueError as error:
+                if "allow_pickle" not in str(error):  # NumPy has no other way to say so.
+                    raise
+        return arrays, [key for key in content if key not in arrays]
+    except _CORRUPT as error:
+        raise Refusal(f"Cannot read {path}: {error}. Save it again as plain arrays.") from None
+
+
 def first_bytes(path: Path | None, count: int = 65536) -> bytes:
     """Enough of a file to recognise its format; nothing if it is absent.
 
@@ -98,7 +164,7 @@ def first_bytes(path: Path | None, count: int = 65536) -> bytes:
     if path is None or _is_lfs_pointer(path):
         return b""
     with opened(path) as stream:
-        while (start := stream.read(count)).startswith(b"\0"):  # left by some file systems
+        while (start := stream.read(count)).startswith(b"\0"):  # Skip any leading NUL bytes.
             stream.seek(-len(start.lstrip(b"\0")), os.SEEK_CUR)
         return start
 
@@ -108,15 +174,13 @@ class Root:
     """The files in one folder whose names start with one prefix."""
 
     folder: Path
-    listing: Mapping[str, Path]  # the whole folder, by name without the compression suffix
-    ordered: Sequence[str]  # those names, sorted
+    listing: Mapping[str, Path]  # The keys are names without any compression suffix.
+    ordered: Sequence[str]  # These are the same names, sorted.
     prefix: str = ""
-    chosen: Path | None = None  # the file that the user pointed at
+    chosen: Path | None = None  # The user pointed at this file.
 
     @classmethod
     def of(cls, folder: Path, chosen: Path | None = None) -> "Root":
-        if chosen:
-            refuse_lfs_pointer(chosen)
         can_list = folder.is_dir() and os.access(folder, os.R_OK)
         paths = sorted(folder.iterdir(), reverse=True) if can_list else []
         # In reverse order, so that a plain file wins over its compressed copy.
@@ -162,8 +226,3 @@ class Root:
 
     def __str__(self) -> str:
         return str(self.folder / self.prefix)
-
-
-def listed(*paths: Path | None) -> tuple[str, ...]:
-    """Those that exist, for `Run.files`."""
-    return tuple(str(path) for path in paths if path)

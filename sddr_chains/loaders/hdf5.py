@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from ..common.errors import Refusal
-from .base import require
 from .files import Root, expecting_layout, first_bytes, is_compressed, opened
 
 
@@ -18,7 +17,13 @@ def is_hdf5(path: Path | None) -> bool:
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[Any]:
     """Read-only and without a lock, so that a running sampler is not disturbed."""
-    h5py = require("h5py", "hdf5")
+    try:
+        import h5py
+    except ImportError:
+        raise Refusal(
+            "Reading this format needs h5py, from the extra sddr-chains[hdf5]. "
+            "Install it: pip install h5py"
+        ) from None
     # Given a file object, HDF5 cannot follow links to other files either.
     with opened(path) as stream, expecting_layout(path):
         seekable = BytesIO(stream.read()) if is_compressed(path) else stream

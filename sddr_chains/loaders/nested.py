@@ -1,7 +1,6 @@
 """What nested samplers' files have in common: dead points, live points and their weights."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,22 +8,22 @@ import numpy as np
 
 from ..common.arrays import Array
 from ..common.errors import Refusal
-from .fields import to_number
-from .files import listed, read_text
-from .naming import unnamed
-from .run import ArrayTable, Run, SampleTable
-from .tables import Joined, Part, open_chains
-from .text import TextTable
+from .files import read_text
+from .parameters import unnamed
+from .run import Run, Sum
+from .tables import Joined, RowSubset, as_items, open_chains, open_weighted, with_columns
+from .text import TextTable, to_number
 
 
-def from_contours(tables: Sequence[SampleTable], width: int, death: Array, birth: Array) -> Run:
-    """A run of `width` unnamed parameters, weighted by each point's two ln L contours."""
+def with_contours(run: Run, width: int, death: Array, birth: Array) -> Run:
+    """The run's first `width` columns, weighted by the two ln L contours of each point."""
     valid = np.flatnonzero(death > birth)
     order = valid[np.argsort(death[valid], kind="stable")]
     alive = np.searchsorted(np.sort(birth[order]), death[order]) - np.arange(len(order))
     log_weights = np.full(len(death), -np.inf)
     log_weights[order] = death[order] + _log_shells(alive)
-    return _weighted_points(tables, width, np.column_stack([log_weights, death, birth]))
+    run = replace(run, kind="nested", weight=None, log_posterior=None)
+    return with_columns(run, width, log_weight=log_weights, log_likelihood=death, birth=birth)
 
 
 def _log_shells(alive: Array) -> Array:
@@ -33,39 +32,24 @@ def _log_shells(alive: Array) -> Array:
     return volumes[:-2] + np.log(-np.expm1(volumes[2:] - volumes[:-2]) / 2)
 
 
-def _weighted_points(tables: Sequence[SampleTable], width: int, extra: Array) -> Run:
-    """`extra` holds the ln weight, ln L and, if known, the birth contour."""
-    return Run(
-        format="nested samples",
-        source=tables[0].name,
-        tables=(Joined(tuple(tables), width, extra),),
-        parameters=tuple(unnamed(width)),
-        kind="nested",
-        log_weight={width: 1.0},
-        log_likelihood={width + 1: 1.0},
-        birth={width + 2: 1.0} if extra.shape[1] > 2 else None,
-    )
-
-
 def read_dead_points(dead_file: Path, live_file: Path | None, *, births: bool, after: int) -> Run:
     """Rows of parameters, ln L, the birth contour if `births`, and `after` other columns."""
-    (dead,), notes = open_chains([dead_file], dead_file)
+    run, (dead,) = open_chains([dead_file], dead_file)
     width = dead.width - after - 1 - births
     logs = range(width, width + 1 + births)
-    tables: list[SampleTable] = [dead]
+    run = replace(run, parameters=run.parameters[:width], kind="nested").with_files(live_file)
     contours = dead.read(logs)
     live = TextTable(live_file) if live_file else None
     if live:
         if live.width != dead.width - bool(after):
             raise Refusal(f"The columns of {live_file} do not match those of {dead.name}.")
         remaining = live.read(logs)
-        new = np.flatnonzero(~np.isin(remaining[:, 0], contours[:, 0]))  # a finished run has none
-        tables.append(Part(live, new))
+        new = np.flatnonzero(~np.isin(remaining[:, 0], contours[:, 0]))  # These are not yet dead.
+        run = replace(run, tables=(dead, RowSubset(live, new)))
         contours = np.vstack([contours, remaining[new]])
     death = contours[:, 0]
-    if np.isnan(contours).any():
-        row = int(np.isnan(contours).any(axis=1).argmax())
-        where = Joined(tuple(tables), 0, contours).locate(row)
+    if (missing := np.isnan(contours).any(axis=1)).any():
+        where = Joined(run.tables, 0, contours).locate(int(missing.argmax()))
         raise Refusal(f"The likelihood at {where} is not a number. Repair or delete that line.")
     if not (live or (births and _has_final_points(death, contours[:, 1]))):
         raise Refusal(
@@ -73,13 +57,11 @@ def read_dead_points(dead_file: Path, live_file: Path | None, *, births: bool, a
             "written with it in the same folder, or let the run finish."
         )
     if births:
-        run = from_contours(tables, width, death, contours[:, 1])
-    else:
-        ranks = np.argsort(np.argsort(death, kind="stable"))
-        alive = np.minimum(np.arange(len(death), 0, -1), len(live or ()))
-        shells = _log_shells(alive)[ranks]
-        run = _weighted_points(tables, width, np.column_stack([death + shells, death]))
-    return replace(run, files=listed(dead_file, live_file), notes=tuple(notes))
+        return with_contours(run, width, death, contours[:, 1])
+    ranks = np.argsort(np.argsort(death, kind="stable"))
+    alive = np.minimum(np.arange(len(death), 0, -1), len(live or ()))
+    log_weights = death + _log_shells(alive)[ranks]
+    return with_columns(run, width, log_weight=log_weights, log_likelihood=death)
 
 
 def _has_final_points(death: Array, birth: Array) -> bool:
@@ -91,19 +73,9 @@ def _has_final_points(death: Array, birth: Array) -> bool:
 
 def read_weighted(path: Path, *, normalised: bool) -> Run:
     """Rows of weight, −2 ln L and parameters."""
-    (table,), notes = open_chains([path], path)
+    run, (table,) = open_weighted([path], path)
     check_whole(table.read([0])[:, 0], path, normalised=normalised)
-    return Run(
-        format="nested samples",
-        source=str(path),
-        tables=(table,),
-        parameters=tuple(unnamed(table.width - 2, start=2)),
-        kind="nested",
-        files=listed(path),
-        weight=0,
-        log_likelihood={1: -0.5},
-        notes=tuple(notes),
-    )
+    return replace(run, kind="nested", log_likelihood={1: -0.5})
 
 
 def check_whole(weights: Array, source: object, *, normalised: bool) -> None:
@@ -116,52 +88,41 @@ def check_whole(weights: Array, source: object, *, normalised: bool) -> None:
         )
 
 
-def equally_weighted(values: Array, name: str, *, log_likelihood: int | None, factor: float) -> Run:
-    """Resampled rows. Repeats become weights, as they are not independent draws."""
-    rows, counts = distinct_rows(values)
-    width = values.shape[1]
-    columns = [column for column in range(width) if column != log_likelihood]
-    return Run(
-        format="nested samples",
-        source=name,
-        tables=(Joined((Part(ArrayTable(name, values), rows),), width, counts[:, None]),),
-        parameters=tuple(
-            replace(p, column=column)
-            for p, column in zip(unnamed(len(columns)), columns, strict=True)
-        ),
+def read_equal_weights(path: Path, parameters: slice, log_likelihood: Sum) -> Run:
+    """Resampled rows. Repeats become weights, as they are not independent draws.
+
+    `parameters` picks their columns. Negative columns count back from the last.
+    """
+    run, (table,) = open_chains([path], path)
+    columns = range(table.width)[parameters]
+    logs = {column % table.width: factor for column, factor in log_likelihood.items()}
+    rows, counts = distinct_rows(table.read([*columns, *logs]))
+    run = replace(
+        run,
+        tables=(RowSubset(table, rows),),
+        parameters=tuple(unnamed(len(columns), start=columns.start)),
         kind="independent",
-        weight=width,
-        log_likelihood=None if log_likelihood is None else {log_likelihood: factor},
+        log_likelihood=logs or None,
     )
-
-
-def read_equal_weights(path: Path, *, skip: int, log_likelihood: int | None, factor: float) -> Run:
-    """The same from a file, without its first `skip` columns."""
-    (table,), notes = open_chains([path], path)
-    values = table.read(range(skip, table.width))
-    column = None if log_likelihood is None else log_likelihood % values.shape[1]
-    run = equally_weighted(values, table.name, log_likelihood=column, factor=factor)
-    return replace(run, files=listed(path), notes=tuple(notes))
+    return with_columns(run, table.width, weight=counts)
 
 
 def distinct_rows(values: Array) -> tuple[Array, Array]:
     """Where each different row first occurs, in order, and how often it does."""
-    whole_rows = np.ascontiguousarray(values).view(f"V{values.itemsize * values.shape[1]}")
-    _, rows, counts = np.unique(whole_rows.ravel(), return_index=True, return_counts=True)
+    _, rows, counts = np.unique(as_items(values), return_index=True, return_counts=True)
     return np.sort(rows), counts[np.argsort(rows)].astype(float)
 
 
 def read_evidence(path: Path | None, label: str) -> tuple[float, float] | None:
     """The first ``LABEL value +/- error`` in a summary file."""
-    found = (
-        re.search(rf"{label}\s*([-+.\d]\S*)(?:\s*\+/-\s*(\S+))?", read_text(path)) if path else None
-    )
+    text = read_text(path) if path else ""
+    found = re.search(rf"{label}\s*([-+.\d]\S*)(?:\s*\+/-\s*(\S+))?", text)
     return evidence(found[1], found[2]) if found else None
 
 
 def evidence(value: object, error: object) -> tuple[float, float] | None:
     """ln Z and its error, from numbers or text that may be missing."""
-    ln_z, spread = to_number(str(value)), to_number(str(error))
+    ln_z, sd = to_number(str(value)), to_number(str(error))
     if ln_z is None or not np.isfinite(ln_z):
         return None
-    return ln_z, np.nan if spread is None else spread
+    return ln_z, np.nan if sd is None else sd

@@ -13,7 +13,7 @@ from .formats import ON_DISK
 from .search import find_run
 
 _NEVER_SAMPLES = (*FIGURE_ENDINGS, ".tex", ".md")
-_OUR_OUTPUT = re.compile(rb"Base model|base_model|format_version")  # near the top of each form
+_OUR_OUTPUT = re.compile(rb"Base model|base_model|format_version")  # Our outputs begin so.
 
 
 def refuse_overwrite(target: str | os.PathLike[str], inputs: Iterable[str]) -> None:
@@ -43,7 +43,7 @@ def _sharing_root(source: Path) -> Iterator[Path]:
     try:
         format, root = find_run(source, ON_DISK)
         entries = [*format.claims(root), *root.folder.glob(f"{glob.escape(root.prefix)}*")]
-    except Refusal:  # its files may be too damaged to read, and are worth keeping all the same
+    except Refusal:  # Its files may be too damaged to read, and are worth keeping all the same.
         entries = [*source.parent.glob(f"{glob.escape(source.name)}*")]
     for entry in entries:
         yield from [entry, *entry.glob("*"), *entry.glob("*/*")]

@@ -1,8 +1,8 @@
 """What a loader hands over: a sampler's output, described but not yet read or judged."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 import numpy as np
@@ -35,7 +35,7 @@ class SampleTable(Protocol):
 
 
 def column_sum(table: SampleTable, terms: Sum, rows: Array | None = None) -> Array:
-    """A linear combination of a table's columns, on some rows or on all."""
+    """A linear combination of a table's columns, at these rows or at all of them."""
     with np.errstate(invalid="ignore", over="ignore"):
         return (table.read(list(terms), rows) * list(terms.values())).sum(axis=1)
 
@@ -63,14 +63,14 @@ class Parameter:
 
     name: str
     column: int
-    label: str = ""  # LaTeX, without dollars
+    label: str = ""  # This is LaTeX, without dollars.
     derived: bool = False
-    scale: float = 1.0  # physical value = stored value × scale
-    low: float = -math.inf  # limits that the run enforced, in physical units: support, not shape
+    scale: float = 1.0  # The physical value is the stored value times this.
+    low: float = -math.inf  # The run enforced these limits, which are in physical units.
     high: float = math.inf
     periodic: bool = False
-    expression: Expression | None = None  # a derived parameter's formula, where the files give it
-    why_no_prior: str = ""  # a sentence, where the files declare a prior that cannot be trusted
+    expression: Expression | None = None  # The files may give a derived parameter's formula.
+    why_no_prior: str = ""  # This says why a prior that the files declare cannot be trusted.
 
 
 @dataclass(frozen=True)
@@ -81,32 +81,60 @@ class Run:
     """
 
     format: str
-    source: str  # the path, or a few words for an object
-    tables: tuple[
-        SampleTable, ...
-    ]  # one per chain; one per ensemble, with row = step × walkers + walker
+    source: str  # This is the path, or a few words for an object.
+    tables: tuple[SampleTable, ...]  # Each is a chain, or an ensemble listed step by step.
     parameters: tuple[Parameter, ...]
     kind: RowKind = "series"
     walkers: int = 1
-    files: tuple[str, ...] = ()  # every file used, sidecars included
+    files: tuple[str, ...] = ()  # These are all the files used, sidecars included.
 
     weight: int | None = None
     log_weight: Sum | None = None
-    log_posterior: Sum | None = None  # ln(Lπ) + constant, at temperature 1
-    log_likelihood: Sum | None = None  # ln L; stands in for a missing log_posterior
-    birth: Sum | None = None  # nested runs: the ln L contour that each point was drawn within
-    log_prior: Sum | None = None  # the run's own ln of its 1-D priors, to check ours against
-    log_prior_normalised: bool = True  # False where that column is only right up to a constant
-    divergent: int | None = None  # the column that is 1 where a Hamiltonian sampler diverged
+    log_posterior: Sum | None = None  # This is ln(Lπ) plus a constant, at temperature 1.
+    log_likelihood: Sum | None = None  # This is the true ln L, without any prior.
+    birth: Sum | None = None  # In a nested run, each point was drawn within this `contour`.
+    contours_follow_posterior: bool = False  # The nested sampler was given Lπ in place of L.
+    log_prior: Sum | None = None  # Our 1-D priors are checked against the run's own ln π.
+    log_prior_normalised: bool = True  # If not, it is right only up to a constant.
+    divergent: int | None = None  # This column is 1 where a Hamiltonian sampler diverged.
 
-    prior: Prior = field(default_factory=Prior)  # as far as the files declare it
-    theory_cuts: tuple[Expression, ...] = ()  # conditions enforced by the theory code, undeclared
+    prior: Prior = field(default_factory=Prior)  # This is as much as the files declare.
+    theory_cuts: tuple[Expression, ...] = ()  # The theory code enforces these undeclared cuts.
     fixed: Mapping[str, float] = field(default_factory=dict)
-    dropped: tuple[str, ...] = ()  # parameters known to be sampled that have no column
+    dropped: tuple[str, ...] = ()  # These parameters were sampled but have no column.
 
     burn_in_removed: bool = False
-    marked_burn_in: tuple[int, ...] = ()  # per table: leading rows that the sampler itself disowns
-    ln_evidence: tuple[float, float] | None = None  # ln Z and its error (NaN if not given)
-    temperature: float | None = None  # at which it was sampled; None if the files do not say
+    marked_burn_in: tuple[int, ...] = ()  # The sampler disowns each table's first so many rows.
+    ln_evidence: tuple[float, float] | None = None  # This is ln Z and its error, or NaN for that.
+    temperature: float | None = None  # It is None if the files do not say.
     notes: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()  # reasons to distrust any answer, which every report must show
+    doubts: tuple[str, ...] = ()  # Every report must show these reasons to distrust the answer.
+
+    @property
+    def contour(self) -> Sum | None:
+        """The logarithm that a nested run's dead points rise in. None for any other run."""
+        logs = self.log_posterior if self.contours_follow_posterior else self.log_likelihood
+        return logs if self.kind == "nested" else None
+
+    @property
+    def sampled(self) -> list[Parameter]:
+        """The parameters that are not derived."""
+        return [parameter for parameter in self.parameters if not parameter.derived]
+
+    def with_derived(self, derived: Iterable[Parameter]) -> "Run":
+        """The run with these of its parameters marked as derived too."""
+        columns = {parameter.column for parameter in derived}
+        marked = (replace(p, derived=p.derived or p.column in columns) for p in self.parameters)
+        return replace(self, parameters=tuple(marked))
+
+    def with_files(self, *paths: object) -> "Run":
+        """The run with these files on record too. None stands for one that is absent."""
+        return replace(self, files=(*self.files, *(str(path) for path in paths if path)))
+
+    def noting(self, *notes: str) -> "Run":
+        """The run with these further notes."""
+        return replace(self, notes=(*self.notes, *notes))
+
+    def doubting(self, doubt: str) -> "Run":
+        """The run with this further doubt."""
+        return replace(self, doubts=(*self.doubts, doubt))

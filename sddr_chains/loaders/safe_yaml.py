@@ -11,7 +11,7 @@ from ..common.errors import Refusal
 from .files import read_text
 
 _MOST_BYTES = 2_000_000
-_MOST_VALUES = 200_000  # with aliases written out
+_MOST_VALUES = 200_000  # Aliases count as if they were written out.
 _DEEPEST = 50
 
 
@@ -32,7 +32,7 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
 
 
 _Loader.add_multi_constructor("", _Loader.construct_tagged)
-_Loader.add_implicit_resolver(  # YAML 1.1 takes 1e-3 for a string
+_Loader.add_implicit_resolver(  # YAML 1.1 takes 1e-3 for a string.
     "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
 )
 
@@ -60,7 +60,7 @@ def _excess(text: str) -> str | None:
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.CollectionStartEvent):
             open_at.append((event.anchor, total))
-            sizes[event.anchor] = _MOST_VALUES  # an alias inside its own anchor never ends
+            sizes[event.anchor] = _MOST_VALUES  # An alias inside its own anchor never ends.
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = open_at.pop()
             sizes[anchor] = total - start

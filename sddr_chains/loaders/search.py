@@ -1,5 +1,6 @@
 """From a root, a file or a folder to the one run that it means."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from ..common.errors import Refusal
 from .base import FileFormat
-from .files import Root, plain_name
+from .files import Root, plain_name, refuse_lfs_pointer
 
 Found = tuple[FileFormat, Root]
 _MOST_CHOICES = 20
@@ -86,6 +87,8 @@ def _only(found: list[Found], path: Path, formats: Sequence[FileFormat]) -> Foun
     if len(found) > 1:
         raise Refusal(f"{path} holds {len(found)} runs. Pass one of: {_choices(found)}.")
     if not found:
+        for file in (*path.parent.glob(f"{glob.escape(path.name)}*"), *path.glob("*")):
+            refuse_lfs_pointer(file)
         sought = "".join(f"\n  {format.looks_for}" for format in formats)
         raise Refusal(f"Found no run at {path}. Looked for:{sought}")
     return found[0]

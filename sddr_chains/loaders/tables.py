@@ -1,22 +1,23 @@
 """Tables made from other tables, and the choice of those worth keeping."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..common.arrays import Array
 from ..common.errors import Refusal
-from .run import SampleTable
+from .parameters import unnamed
+from .run import Run, SampleTable
 from .text import TextTable
 
 T = TypeVar("T", bound=SampleTable)
 
 
 @dataclass(frozen=True)
-class Part:
+class RowSubset:
     """Some rows of a table."""
 
     table: SampleTable
@@ -31,7 +32,14 @@ class Part:
         return len(self.rows)
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> Array:
+        if rows is None:
+            self.remember(columns)
         return self.table.read(columns, self.rows if rows is None else self.rows[rows])
+
+    def remember(self, columns: Sequence[int]) -> None:
+        """Have a file keep these columns whole, as its other chains will want them too."""
+        if isinstance(self.table, TextTable | RowSubset):
+            self.table.remember(columns)
 
     def locate(self, row: int) -> str:
         return self.table.locate(int(self.rows[row]))
@@ -41,13 +49,13 @@ class Part:
 class Joined:
     """The first `width` columns of tables placed end to end, then some columns held in memory."""
 
-    parts: tuple[SampleTable, ...]
+    tables: tuple[SampleTable, ...]
     width: int
     extra: Array
 
     @property
     def name(self) -> str:
-        return self.parts[0].name
+        return self.tables[0].name
 
     def __len__(self) -> int:
         return len(self.extra)
@@ -59,23 +67,47 @@ class Joined:
         values = np.empty((len(rows), len(wanted)))
         values[:, ~stored] = self.extra[np.ix_(rows, wanted[~stored] - self.width)]
         start = 0
-        for part in self.parts:
-            low, high = np.searchsorted(rows, [start, start + len(part)])
-            values[low:high, stored] = part.read(wanted[stored].tolist(), rows[low:high] - start)
-            start += len(part)
+        for table in self.tables:
+            low, high = np.searchsorted(rows, [start, start + len(table)])
+            values[low:high, stored] = table.read(wanted[stored].tolist(), rows[low:high] - start)
+            start += len(table)
         return values
 
     def locate(self, row: int) -> str:
-        for part in self.parts[:-1]:
-            if row < len(part):
-                return part.locate(row)
-            row -= len(part)
-        return self.parts[-1].locate(row)
+        for table in self.tables[:-1]:
+            if row < len(table):
+                return table.locate(row)
+            row -= len(table)
+        return self.tables[-1].locate(row)
 
 
-def spread(table: SampleTable, columns: Sequence[int], count: int = 100) -> Array:
-    """These columns on a few rows from all over the table."""
-    return table.read(columns, np.unique(np.linspace(0, len(table) - 1, count).astype(int)))
+def even_rows(table: SampleTable, count: int, first: int = 0) -> Array:
+    """At most `count` evenly spaced rows, from row `first` to the last."""
+    return np.unique(np.linspace(first, len(table) - 1, count).astype(int))
+
+
+def sample_rows(table: SampleTable, columns: Sequence[int], count: int = 100) -> Array:
+    """These columns on a few rows from all over the table, which are cheap to read."""
+    return table.read(columns, even_rows(table, count))
+
+
+def as_items(values: Array) -> Array:
+    """Each row of an array as one item, so that rows can be sorted and compared whole."""
+    return np.ascontiguousarray(values).view(f"V{values.itemsize * values.shape[1]}")[:, 0]
+
+
+def with_columns(run: Run, width: int, **columns: Array | None) -> Run:
+    """The run as one table, in which these columns follow its first `width`.
+
+    Each keyword names the field of the run that its column fills, unless it is None.
+    """
+    given = {field: values for field, values in columns.items() if values is not None}
+    fields: dict[str, Any] = {
+        field: column if field == "weight" else {column: 1.0}
+        for column, field in enumerate(given, width)
+    }
+    table = Joined(run.tables, width, np.column_stack(list(given.values())))
+    return replace(run, tables=(table,), **fields)
 
 
 def usable(tables: Sequence[T], source: object) -> tuple[list[T], list[str]]:
@@ -94,8 +126,8 @@ def usable(tables: Sequence[T], source: object) -> tuple[list[T], list[str]]:
     return kept, [f"Left out: {short}."] if short else []
 
 
-def open_chains(paths: Iterable[Path], source: object) -> tuple[list[TextTable], list[str]]:
-    """The usable tables in these files, all equally wide, and notes on what was left out."""
+def open_chains(paths: Iterable[Path], source: object) -> tuple[Run, list[TextTable]]:
+    """A run of the usable tables in these files, with every column unnamed, and those tables."""
     tables, notes = usable([TextTable(path) for path in paths], source)
     for table in tables:
         if table.width != tables[0].width:
@@ -104,4 +136,12 @@ def open_chains(paths: Iterable[Path], source: object) -> tuple[list[TextTable],
                 f"{tables[0].width}, so they are not chains of one run. Move one of them away."
             )
         notes += table.notes
-    return tables, notes
+    parameters = tuple(unnamed(tables[0].width))
+    run = Run("text", str(source), tuple(tables), parameters, notes=tuple(notes))
+    return run.with_files(*(table.path for table in tables)), tables
+
+
+def open_weighted(paths: Iterable[Path], source: object) -> tuple[Run, list[TextTable]]:
+    """The same in GetDist's layout: a weight, a logarithm, and then the parameters."""
+    run, tables = open_chains(paths, source)
+    return replace(run, parameters=tuple(unnamed(tables[0].width - 2, start=2)), weight=0), tables

@@ -8,7 +8,7 @@ from ..common.errors import Refusal
 from .run import Run
 
 TEMPERATURE_OPTION = "--temperature (Python: temperature=)"
-_SAME = 1e-3  # temperatures are typed and stored with only a few digits
+_SAME = 1e-3  # Temperatures are typed and stored with only a few digits.
 
 
 def tempered(run: Run, temperature: float) -> Run:
@@ -34,17 +34,17 @@ def tempered(run: Run, temperature: float) -> Run:
     )
 
 
-def checked_temperature(stated: object) -> float:
-    if isinstance(stated, bool) or not isinstance(stated, Real) or not 0 < float(stated) < math.inf:
+def check_temperature(stated: object) -> None:
+    number = float(stated) if isinstance(stated, Real) and not isinstance(stated, bool) else 0
+    if stated is not None and not 0 < number < math.inf:
         raise Refusal(f"{TEMPERATURE_OPTION} must be a positive number, not {stated!r}.")
-    return float(stated)
 
 
-def with_stated_temperature(run: Run, stated: object) -> Run:
+def with_stated_temperature(run: Run, stated: float | None) -> Run:
     """The run cooled from the temperature that the user states, if its files do not give one."""
     if stated is None:
         return run
-    temperature = checked_temperature(stated)
+    temperature = float(stated)
     if run.temperature is not None:
         if not math.isclose(temperature, run.temperature, rel_tol=_SAME):
             raise Refusal(

@@ -8,10 +8,10 @@ import numpy as np
 from ..expressions import Expression
 from .run import Run
 
-EARLY_MATTER = ("w + wa < 0",)  # CAMB, and CosmoSIS's w0wa_sum_prior
-CAMB_FLUID = ("w >= -1", "w + wa >= -1")  # whenever wa is not zero
-_GRID = 201  # points along each side of the box at which cuts are tried
-_FAR = 10  # stands in for a missing limit on w or wa
+EARLY_MATTER = ("w + wa < 0",)  # CAMB and CosmoSIS's w0wa_sum_prior require this.
+CAMB_FLUID = ("w >= -1", "w + wa >= -1")  # These hold whenever wa is not zero.
+_GRID = 201  # Cuts are tried at this many points along each side of the box.
+_FAR = 10  # This stands in for a missing limit on w or wa.
 
 
 def class_conditions(*, perturbations: bool, use_ppf: object = "yes") -> tuple[str, ...]:
@@ -31,7 +31,7 @@ def with_theory_cuts(
     One that is not among the run's parameters or the `declared` ones has its ΛCDM value.
     """
     limits = {p.name: (p.low, p.high) for p in run.parameters if p.name in (w, wa)}
-    if {w, wa} & {*declared, *run.dropped} - {*limits, *run.fixed}:  # varied, but not stored
+    if {w, wa} & {*declared, *run.dropped} - {*limits, *run.fixed}:  # One was not stored.
         return run
     values: dict[str, str | float] = {
         "w": w if w in limits else run.fixed.get(w, -1.0),

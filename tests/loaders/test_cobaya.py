@@ -180,6 +180,7 @@ def test_polychord_through_cobaya(tmp_path):
     (tmp_path / "run.logZ").write_text("logZ: -3.5\nlogZstd: 0.2\n")
     run = read_run(fixture(tmp_path, sampler={"polychord": None}, prior={"code": True}))
     assert (run.kind, run.ln_evidence) == ("nested", (-3.5, 0.2))
+    assert run.contour == run.log_posterior != run.log_likelihood
     assert run.prior.factors[0].names is None
 
 

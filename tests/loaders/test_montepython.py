@@ -143,6 +143,7 @@ def test_nested_export_and_raw_files(tmp_path):
     write_rows(tmp_path / "NS" / "job-.txt", weights, -2 * death, x, y)
     for run in (exported, *(read_run(tmp_path / name) for name in ("", "NS", "mode_1"))):
         assert run.kind == "nested" and run.prior.lines() == ("x ~ uniform(-2, 2)",)
+        assert run.contour and run.contour == run.log_posterior and run.log_likelihood is None
         assert np.allclose(column(run, "x"), x)
         assert np.allclose(total(run, run.log_posterior), death)
     assert run.ln_evidence == (-2.5, 0.1)

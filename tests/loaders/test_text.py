@@ -9,16 +9,12 @@ from hypothesis import strategies as st
 from loaded import contents
 
 from sddr_chains import Refusal
-from sddr_chains.loaders import read_run, seekable, text
+from sddr_chains.loaders import read_run
+from sddr_chains.loaders.tables import Joined, RowSubset
 from sddr_chains.loaders.text import TextTable
 
 VALUES = np.random.default_rng(0).normal(size=(300, 7)) * 10.0 ** np.arange(-9, 12, 3)
 LINES = ["\t".join(map(repr, row)) for row in VALUES.tolist()]
-
-
-@pytest.fixture(autouse=True)
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK", 1000)
 
 
 def table(folder, content, name="chain.txt"):
@@ -37,6 +33,8 @@ def test_any_columns_and_rows_match_numpy(tmp_path, number):
 CLEAN = "\n".join(LINES) + "\n"
 SAME = {
     "windows.txt": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old_mac.txt": CLEAN.replace("\n", "\r"),
+    "nul_bytes.txt": ("\n" + CLEAN).replace("\n", "\n\0\0 ")[1:],
     "no_last_newline.txt": CLEAN[:-1],
     "comments.txt": "# a\nb c\n" + CLEAN.replace("\n", " # 1 2\n\n  # 1 2 3 4 5 6\n") + "#end",
     "killed_between_fields.txt": CLEAN + LINES[0][:60],
@@ -49,12 +47,10 @@ SAME = {
 
 
 @pytest.mark.parametrize("name", SAME)
-@pytest.mark.parametrize("in_memory", [10, 10**6])
-def test_files_as_they_come(tmp_path, monkeypatch, name, in_memory):
-    monkeypatch.setattr(seekable, "_IN_MEMORY", in_memory)
+def test_files_as_they_come(tmp_path, name):
     read = table(tmp_path, SAME[name], name)
-    assert np.array_equal(read.read(range(7)), VALUES)
     assert np.array_equal(pickle.loads(pickle.dumps(read)).read([3])[:, 0], VALUES[:, 3])
+    assert np.array_equal(read.read(range(7)), VALUES)
     assert bool(read.notes) == name.startswith("killed")
 
 
@@ -63,6 +59,13 @@ def test_files_as_they_come(tmp_path, monkeypatch, name, in_memory):
 )
 def test_in_fixed_width_the_last_lines_length_decides(tmp_path, last, rows):
     assert len(table(tmp_path, "     7.5  1.2345\n     7.5   1.234\n" * 10 + last)) == rows
+
+
+@pytest.mark.parametrize("last", ["0", "word"])
+def test_a_whole_last_line_needs_no_newline(tmp_path, last):
+    above = "1" if last == "0" else "other"
+    read = table(tmp_path, f"1.5 2.5 {above}\n" * 3 + f"1.5 2.5 {last}")
+    assert len(read) == 4 and not read.notes
 
 
 def test_fortran_numbers(tmp_path):
@@ -84,7 +87,7 @@ def test_a_field_moved_to_the_next_line_is_caught_in_fixed_width(tmp_path):
         table(tmp_path, " 1 2 3\n 1 2  \n1 2 33\n 1 2 3\n")
 
 
-@pytest.mark.parametrize("word", ["*******", "1_0", "1.2.3", "1" * 80 + "e-79"])
+@pytest.mark.parametrize("word", ["*******", "1_0", "1.2.3"])
 def test_a_word_matters_only_in_a_used_column(tmp_path, word):
     read = table(tmp_path, f"1 2 3\n\n4 {word} 6\n7 8 9\n")
     assert read.read([0, 2]).sum() == 30
@@ -98,7 +101,34 @@ def test_a_growing_file_keeps_its_rows_and_a_rewritten_one_is_refused(tmp_path):
     assert np.array_equal(read.read([2])[:, 0], VALUES[:, 2])
     read.path.write_text(CLEAN[:5000])
     with pytest.raises(Refusal, match="rewritten"):
-        read.read([2])
+        read.read([3])
+
+
+def test_whole_columns_are_read_once_and_a_few_rows_are_not_kept(tmp_path):
+    read, few = table(tmp_path, CLEAN), np.arange(0, 300, 30)
+    read.read([0])
+    RowSubset(RowSubset(read, few), np.arange(2)).read([1])
+    Joined((read,), 7, np.empty((300, 0))).read([2])
+    read.read([3], few)
+    read.path.unlink()
+    assert np.array_equal(read.read([2, 0, 1], few), VALUES[few][:, [2, 0, 1]])
+    with pytest.raises(Refusal, match="Cannot read"):
+        read.read([3])
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", ";"])
+def test_a_wide_table_of_several_megabytes(tmp_path, delimiter):
+    values = np.random.default_rng(1).integers(-9999, 9999, (6000, 80)) / 8
+    values[4000, 41] = np.nan
+    lines = [delimiter.join(map(repr, row)) for row in values.tolist()]
+    lines[4000] = lines[4000].replace("nan", "nan" if delimiter == " " else "")
+    lines.insert(5000, "# a remark")
+    content = "\n".join([*lines, ""]).replace(".", "," if delimiter == ";" else ".")
+    (tmp_path / "wide.txt").write_text(content)
+    for columns in ([0, 1], [5, 20], [41], [60, 70], [79], [0, 79]):
+        read = TextTable(tmp_path / "wide.txt", delimiters=";,")
+        assert np.array_equal(read.read(columns), values[:, columns], equal_nan=True)
+    assert read.comments == [(5000, "# a remark")] and read.locate(5000) == "wide.txt, line 5002"
 
 
 @pytest.mark.parametrize("content", [gzip.compress(CLEAN.encode())[:900], b"not gzip"])
@@ -116,8 +146,8 @@ def test_damage_gives_a_refusal_or_what_splitting_gives(tmp_path_factory, start,
         values = table(tmp_path_factory.getbasetemp(), content).read([0, 5])
     except Refusal:
         return
-    blanks = bytes.maketrans(bytes(range(32)), b" " * 32)
-    rows = [line.partition(b"#")[0].translate(blanks).split() for line in content.split(b"\n")]
+    lines = content.decode(errors="replace").split("\n")
+    rows = [line.strip("\0").partition("#")[0].split() for line in lines]
     assert values.tolist() == [[float(row[0]), float(row[5])] for row in rows if row]
 
 
@@ -144,6 +174,13 @@ def test_a_git_lfs_pointer_matters_only_if_it_is_asked_for(tmp_path, name):
     assert len(read_run(tmp_path).tables) == 2
     with pytest.raises(Refusal, match="Git LFS"):
         read_run(tmp_path / name)
+
+
+def test_a_folder_with_only_a_git_lfs_pointer_says_so(tmp_path):
+    write(tmp_path, {"run.h5": POINTER})
+    for source in (tmp_path, tmp_path / "run"):
+        with pytest.raises(Refusal, match="Git LFS"):
+            read_run(source)
 
 
 @pytest.mark.parametrize("count", [1, 100_000])

@@ -1,35 +1,14 @@
 """One module per format. Both lists are in order of precedence."""
 
-from . import (
-    anesthetic,
-    arrays,
-    arviz,
-    bilby,
-    cobaya,
-    cosmosis,
-    dynesty,
-    emcee,
-    getdist,
-    montepython,
-    multinest,
-    nautilus,
-    plain,
-    polychord,
-    ptmcmc,
-    ultranest,
-)
+from importlib import import_module
 
-ON_DISK = tuple(
-    module.FILES
-    for module in (
-        *(montepython, ptmcmc, cobaya, cosmosis, ultranest, polychord, multinest, getdist),
-        *(emcee, arviz, bilby, nautilus, plain),
-    )
+_ON_DISK = (
+    *("montepython", "ptmcmc", "cobaya", "cosmosis", "ultranest", "polychord", "multinest"),
+    *("getdist", "emcee", "arviz", "bilby", "nautilus", "plain"),
 )
-IN_MEMORY = tuple(
-    module.OBJECTS
-    for module in (
-        *(getdist, cobaya, emcee, dynesty, nautilus, ultranest, anesthetic, arviz, bilby),
-        *(plain, arrays),
-    )
+_IN_MEMORY = (
+    *("getdist", "cobaya", "emcee", "dynesty", "nautilus", "ultranest", "anesthetic", "arviz"),
+    *("bilby", "plain", "arrays"),
 )
+ON_DISK = tuple(import_module(f"{__name__}.{name}").FILES for name in _ON_DISK)
+IN_MEMORY = tuple(import_module(f"{__name__}.{name}").OBJECTS for name in _IN_MEMORY)

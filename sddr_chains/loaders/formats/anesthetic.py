@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..base import ObjectFormat, Options, is_instance
-from ..naming import label
+from ..parameters import label
 from ..run import Run
 from .plain import from_columns
 
@@ -21,11 +21,8 @@ def _read(samples: Any, options: Options) -> Run:
     if samples.isweighted() and options.weights is None:
         columns["weight"] = samples.get_weights()
     run = from_columns(columns, "anesthetic samples", options)
-    labels = (
-        dict(zip(map(str, plain.columns), samples.get_labels(), strict=True))
-        if (samples.islabelled())
-        else {}
-    )
+    texts = samples.get_labels() if samples.islabelled() else ()
+    labels = dict(zip(map(str, plain.columns), texts, strict=False))
     parameters = tuple(replace(p, label=label(labels.get(p.name))) for p in run.parameters)
     return replace(run, format="anesthetic", parameters=parameters)
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...common.arrays import Array
 from ...common.errors import Refusal
-from ..base import ObjectFormat, Options, is_instance
+from ..base import NAMES_OPTION, ObjectFormat, Options, is_instance
 from ..columns import interpret, with_named_columns
-from ..naming import NAMES_OPTION, check_distinct, in_order, labelled, named, unnamed
+from ..parameters import check_distinct, in_order, label, named, unnamed
 from ..row_order import has_walkers_first
 from ..run import ArrayTable, RowKind, Run
-from ..tables import Joined, usable
+from ..tables import usable, with_columns
 
 
 def run_from_arrays(
@@ -72,7 +72,8 @@ def run_from_arrays(
     derived = {*(derived if isinstance(derived, Set) else in_order(derived) or ())}
     if unknown := derived - {p.name for p in parameters}:
         raise Refusal(f"derived= lists {', '.join(sorted(unknown))}, which names= does not.")
-    parameters = [replace(p, derived=p.derived or p.name in derived) for p in parameters]
+    for i, text in enumerate(() if labels is None else labels):
+        parameters[i] = replace(parameters[i], label=label(text))
 
     options = Options(weights=weights, log_posterior=log_posterior, log_likelihood=log_likelihood)
     extras = {
@@ -96,14 +97,14 @@ def run_from_arrays(
         format="arrays",
         source="arrays",
         tables=tuple(tables),
-        parameters=tuple(parameters if labels is None else labelled(parameters, labels)),
+        parameters=tuple(parameters),
         kind="ensemble" if chains[0].ndim == 3 else kind or "series",
         walkers=blocks[0].shape[1] if chains[0].ndim == 3 else 1,
         weight=column.get("weights"),
         log_posterior={column["log_posterior"]: 1.0} if "log_posterior" in column else None,
         log_likelihood={column["log_likelihood"]: 1.0} if "log_likelihood" in column else None,
         notes=(*turned, *notes),
-    )
+    ).with_derived(p for p in parameters if p.name in derived)
     check_distinct(run)
     return with_named_columns(run, options) if kind else interpret(run, options)
 
@@ -125,9 +126,8 @@ def nested_from_arrays(
     columns = {what: _numbers(values, what) for what, values in given.items() if values is not None}
     if any(column.shape != (len(run.tables[0]),) for column in columns.values()):
         raise Refusal(f"The arrays of these {sampler} results differ in length.")
-    sums: dict[str, Any] = {what: {width + index: 1.0} for index, what in enumerate(columns)}
-    table = Joined(run.tables, width, np.column_stack(list(columns.values())))
-    return replace(run, format=sampler, source=f"{sampler} results", tables=(table,), **sums)
+    run = replace(run, format=sampler, source=f"{sampler} results")
+    return with_columns(run, width, **columns)
 
 
 def _is_list_of_chains(samples: Any, names: Sequence[str] | None) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from ...common.arrays import Array
 from ...common.errors import Refusal
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
-from ..files import Root, listed
+from ..files import Root
 from ..hdf5 import choose_group, groups_with, holding, open_hdf5, text_of
 from ..run import Run
 from .arrays import run_from_arrays
@@ -23,7 +23,7 @@ _HAMILTONIAN = {"diverging", "energy", "tree_depth", "step_size"}
 @dataclass(frozen=True)
 class _Variable:
     values: Array
-    axes: Mapping[str, Sequence[object]]  # each dimension's coordinates, in the array's order
+    axes: Mapping[str, Sequence[object]]  # These are the coordinates, in the array's order.
 
     def columns(self, name: str) -> dict[str, Array]:
         """One (chain, draw) array for each element, named as ArviZ names them."""
@@ -54,14 +54,14 @@ def _describe(
     if diverging is not None:
         columns["diverging*"] = diverging
     samples = np.stack(list(columns.values()), axis=-1)
-    if library in ("emcee", "zeus"):  # its chains are walkers
-        lp = None if lp is None else lp.T
-        run = run_from_arrays(
-            samples.swapaxes(0, 1), names=list(columns), log_posterior=lp, kind="ensemble"
-        )
-    else:
-        run = run_from_arrays(list(samples), names=list(columns), log_posterior=lp, kind="series")
-    run = replace(run, format="ArviZ", source=source, notes=run.notes + notes)
+    is_ensemble = library in ("emcee", "zeus")  # Then its chains are walkers.
+    run = run_from_arrays(
+        samples.swapaxes(0, 1) if is_ensemble else list(samples),
+        names=list(columns),
+        log_posterior=lp.T if is_ensemble and lp is not None else lp,
+        kind="ensemble" if is_ensemble else "series",
+    )
+    run = replace(run, format="ArviZ", source=source).noting(*notes)
     return run if diverging is None else _with_divergences(run, diverging)
 
 
@@ -81,7 +81,7 @@ def _with_divergences(run: Run, diverging: Array) -> Run:
         f"{np.count_nonzero(diverging)} of the {diverging.size} draws diverged, so the sampler may "
         "have missed part of the posterior. Reparametrise the model or raise target_accept."
     )
-    return replace(run, doubts=(doubt,))
+    return run.doubting(doubt)
 
 
 def _role(options: Options, has_prior: bool) -> str:
@@ -99,7 +99,7 @@ def _read_file(root: Root, options: Options) -> Run:
         stats = group.parent.get("sample_stats", {}) if group.name.endswith("posterior") else {}
         library = text_of(group.attrs.get("inference_library", "")).lower()
         run = _describe(_from_netcdf(group), _from_netcdf(stats), library, str(path))
-    return replace(run, files=listed(path))
+    return run.with_files(path)
 
 
 def _from_netcdf(group: Any) -> dict[str, _Variable]:

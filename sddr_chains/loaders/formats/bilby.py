@@ -1,7 +1,7 @@
 """bilby's results, as JSON, as HDF5 or in memory."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,13 @@ import numpy as np
 from ...common.arrays import Array
 from ...common.errors import Refusal
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
-from ..files import Root, expecting_layout, first_bytes, listed, read_json
+from ..files import Root, expecting_layout, first_bytes, read_json
 from ..hdf5 import holding, is_hdf5, open_hdf5, text_of
-from ..naming import label, with_prior
 from ..nested import distinct_rows, evidence
+from ..parameters import label, with_prior
 from ..run import Run
 from .arrays import nested_from_arrays, run_from_arrays
-from .bilby_constraints import constraint_formulas
-from .bilby_priors import Entry, entries_of, has_steps, prior_of
+from .bilby_priors import constraint_formulas, entries_of, has_steps, prior_of
 
 _KEYS = (
     "sampler",
@@ -53,7 +52,7 @@ def _read_file(root: Root, options: Options) -> Run:
     else:
         result = read_json(path, object_hook=_unwrapped)
     with expecting_layout(path):
-        return replace(_describe(result, str(path)), files=listed(path))
+        return _describe(result, str(path)).with_files(path)
 
 
 def _parse(text: str) -> Any:
@@ -96,7 +95,7 @@ def _describe(result: Mapping[str, Any], source: str) -> Run:
     logs = {name: posterior.pop(name) for name in _LOGS if name in posterior}
     logs = {name: column for name, column in logs.items() if np.isfinite(column).any()}
     if reweighted := _REWEIGHTED in (result.get("meta_data") or ()):
-        posterior.pop("weights", None)  # left over if the nested samples were what was reweighted
+        posterior.pop("weights", None)  # Reweighting the nested samples leaves this behind.
     fixed = {
         name: float(column[0])
         for name, column in posterior.items()
@@ -106,13 +105,16 @@ def _describe(result: Mapping[str, Any], source: str) -> Run:
     entries = entries_of(result["priors"] if isinstance(result.get("priors"), Mapping) else {})
     nested = {} if reweighted else _numeric(result.get("nested_samples"))
     notes = []
-    if restored := _restored(entries, columns, sampled):
+    # After the run, bilby draws any parameters that the likelihood was marginalised over.
+    with_a_prior = (name for name in columns if entries.get(name, ("",))[0] not in _NOT_DENSITIES)
+    if restored := [name for name in with_a_prior if name not in sampled]:
         logs, sampled = {}, [*sampled, *restored]
         notes.append(f"The likelihood was marginalised over {', '.join(restored)}, so is not used.")
     formulas = constraint_formulas(entries, {n: columns[n] for n in sampled}, columns, nested)
     notes += [f"The constrained {name} is {formula}." for name, formula in formulas.items()]
     sampler = str(result.get("sampler")).lower()
-    prior = prior_of(entries, sampled, formulas, nested=not _is_markov(sampler))
+    markov = any(mark in sampler for mark in _MARKOV)
+    prior = prior_of(entries, sampled, formulas, nested=not markov)
     if any(map(has_steps, prior.marginals.values())):
         logs.pop("log_prior", None)
     # The nested samples lack the derived columns, and the log_prior that stands in for a prior.
@@ -125,7 +127,9 @@ def _describe(result: Mapping[str, Any], source: str) -> Run:
     else:
         walkers = int((result.get("sampler_kwargs") or {}).get("nwalkers") or 1)
         # Rejection sampling takes rows out of an ensemble, which leaves no whole steps.
-        run = _from_posterior(columns, logs, sampler, 0 if reweighted else walkers)
+        run = _from_posterior(
+            columns, logs, sampler if markov else None, 0 if reweighted else walkers
+        )
     arguments = {name: entries.get(name, ("", {}))[1] for name in columns}
     parameters = tuple(
         replace(
@@ -146,17 +150,8 @@ def _describe(result: Mapping[str, Any], source: str) -> Run:
         dropped=tuple(name for name in result["search_parameter_keys"] if name not in sampled),
         ln_evidence=evidence(result.get("log_evidence"), result.get("log_evidence_err")),
         temperature=1.0,
-        notes=(*run.notes, *notes),
     )
-    return with_prior(run, prior)
-
-
-def _restored(
-    entries: Mapping[str, Entry], columns: Iterable[str], sampled: list[str]
-) -> list[str]:
-    """Parameters that the likelihood marginalised, which bilby draws after the run."""
-    with_a_prior = (name for name in columns if entries.get(name, ("",))[0] not in _NOT_DENSITIES)
-    return [name for name in with_a_prior if name not in sampled]
+    return with_prior(run, prior).noting(*notes)
 
 
 def _numeric(frame: Any) -> dict[str, Array]:
@@ -177,16 +172,13 @@ def _is_drawn_from(
     return bool(fair and np.isin(drawn, nested["log_likelihood"]).all())
 
 
-def _is_markov(sampler: str) -> bool:
-    return any(mark in sampler for mark in _MARKOV)
-
-
 def _from_posterior(
-    columns: Mapping[str, Array], logs: Mapping[str, Array], sampler: str, walkers: int
+    columns: Mapping[str, Array], logs: Mapping[str, Array], sampler: str | None, walkers: int
 ) -> Run:
+    """The rows of this Markov-chain sampler or, if it is None, resampled ones."""
     values = np.column_stack([*columns.values(), *logs.values()])
     names = [*columns, *logs]
-    if not _is_markov(sampler):
+    if sampler is None:
         rows, counts = distinct_rows(values)
         run = run_from_arrays(values[rows], names=names, weights=counts, kind="independent")
     elif sampler in ("emcee", "zeus") and walkers and len(values) % walkers == 0:

@@ -12,22 +12,21 @@ import numpy as np
 from ...common.errors import Refusal
 from .. import theory
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
-from ..fields import to_number
-from ..files import Root, decode, first_bytes, listed
-from ..naming import label, with_prior
+from ..files import Root, decode, first_bytes
+from ..parameters import label, with_prior
 from ..row_order import as_nested
 from ..run import ArrayTable, Parameter, Run, SampleTable
 from ..safe_yaml import read_yaml
-from ..tables import open_chains, spread, usable
+from ..tables import open_chains, sample_rows, usable
 from ..temperature import tempered
-from ..text import TextTable
+from ..text import TextTable, to_number
 from .cobaya_settings import after_post, block, declared_in, within_parent
 from .cobaya_weights import check_weights, with_parents_weights
 
 _BOOKKEEPING = ("weight", "minuslogpost", "minuslogprior")
 _NOT_SAMPLERS = ("minimize", "evaluate", "profile")
 _AMPLITUDES = {"A_s", "As", "logA", "ln10^{10}A_s", "ln_A_s_1e10", "n_s", "sigma8", "S8"}
-_USES_SPECTRA = r"planck|bicep_keck|des_y1|act_|spt"  # how such likelihoods' names begin
+_USES_SPECTRA = r"planck|bicep_keck|des_y1|act_|spt"  # Such likelihoods' names begin so.
 
 
 def _settings_file(root: Root, kind: str = "updated") -> Path | None:
@@ -39,7 +38,7 @@ def _settings_file(root: Root, kind: str = "updated") -> Path | None:
 def _claims(root: Root) -> list[Path]:
     chains = [path for family in root.chain_families() for path in family]
     settings = _settings_file(root)
-    if root.file(".paramnames"):  # a GetDist export may lie beside the settings
+    if root.file(".paramnames"):  # A GetDist export may lie beside the settings.
         return chains if settings and any(map(_has_header, chains)) else []
     if settings:
         return [settings, *chains, *root.matching(r"\.?(minimum|bestfit)\.txt")]
@@ -64,15 +63,15 @@ def _read(root: Root, options: Options) -> Run:
         raise Refusal(f"{settings} has no params block. Restore the file that Cobaya wrote.")
     if not (paths := root.choose(root.chain_families())):
         raise Refusal(f"{root} has settings but no samples. Copy {root}.1.txt and its like there.")
-    tables, notes = open_chains(paths, root)
+    run, tables = open_chains(paths, root)
     names, original, before = _column_names(tables), None, None
-    if block(info, "post"):  # before Cobaya 3.1.1, these are still the parent's settings
+    if block(info, "post"):  # Before Cobaya 3.1.1, these are still the parent's settings.
         before, info = info, after_post(info, names)
     elif "sampler" not in info and (original := _settings_file(root, "input")):
         given = read_yaml(original)
         before = given if block(given, "post") else None
         info |= {"post": given.get("post"), "sampler": given.get("sampler")}
-    run = _describe(names, tables, info, str(root))
+    run = _describe(run, names, info)
     if before:
         run = within_parent(run, declared_in(before, run.source).prior)
     if before or not block(info, "sampler"):
@@ -80,8 +79,7 @@ def _read(root: Root, options: Options) -> Run:
     evidence = root.file(".logZ", "logZ") if run.kind == "nested" else None
     if evidence and "logZ" in (result := read_yaml(evidence)):
         run = replace(run, ln_evidence=(result["logZ"], result.get("logZstd", np.nan)))
-    files = listed(*(table.path for table in tables), settings, original, evidence)
-    return replace(run, files=(*files, *run.files), notes=(*notes, *run.notes))
+    return run.with_files(settings, original, evidence)
 
 
 def _parent(root: Root) -> Run | None:
@@ -97,9 +95,9 @@ def _with_sound_weights(
 ) -> Run:
     """A post-processed run, checked against its parent or, failing that, by itself."""
     if parent:
-        run = replace(run, files=parent.files)
+        run = run.with_files(*parent.files)
         thin = int(to_number(str(post.get("thin"))) or 1)
-        if post and (checked := with_parents_weights(run, parent, thin)):
+        if post and (checked := with_parents_weights(run, len(names), parent, thin)):
             return within_parent(checked, parent.prior)
     if run.kind == "series":
         parts = ("chi2", "minuslogprior")
@@ -109,7 +107,7 @@ def _with_sound_weights(
             "Cobaya can write wrong weights when post-processing drops rows. To have them "
             "checked, put the parent run in the same folder."
         )
-        return replace(run, doubts=(doubt,))
+        return run.doubting(doubt)
     return run
 
 
@@ -129,22 +127,20 @@ def _column_names(tables: Sequence[TextTable]) -> list[str]:
     return found[0]
 
 
-def _describe(
-    names: Sequence[str], tables: Sequence[SampleTable], info: Mapping[str, Any], source: str
-) -> Run:
-    """A run from Cobaya's columns and its updated settings."""
+def _describe(run: Run, names: Sequence[str], info: Mapping[str, Any]) -> Run:
+    """A run of bare tables, read by Cobaya's column names and its updated settings."""
     column = {name: index for index, name in enumerate(names)}
     sampler = str(next(iter(block(info, "sampler")), "")).lower()
     if sampler in _NOT_SAMPLERS:
-        raise Refusal(f"{source} is the output of Cobaya's {sampler}, not posterior samples.")
-    declared = declared_in(info, source)
+        raise Refusal(f"{run.source} is the output of Cobaya's {sampler}, not posterior samples.")
+    declared = declared_in(info, run.source)
     entries, fixed = declared.entries, declared.fixed
     parameters = tuple(
         Parameter(
             name,
             index,
             label(entries.get(name, {}).get("latex")),
-            derived=bool(entries) or name.startswith("chi2"),  # until it is given a prior
+            derived=bool(entries) or name.startswith("chi2"),  # A prior makes it sampled later.
             periodic=bool(entries.get(name, {}).get("periodic")),
             expression=declared.formulas.get(name),
         )
@@ -153,10 +149,9 @@ def _describe(
     )
     nested = any(name in sampler for name in ("polychord", "nest", "nautilus"))
     flavour = sampler if nested else "post" if "post" in info else "mcmc"
-    run = Run(
+    run = replace(
+        run,
         format=f"Cobaya {flavour}",
-        source=source,
-        tables=tuple(tables),
         parameters=parameters,
         kind="nested" if nested else "series",
         weight=column["weight"],
@@ -165,13 +160,13 @@ def _describe(
         log_prior={column["minuslogprior__0"]: -1.0} if "minuslogprior__0" in column else None,
         fixed=fixed,
         burn_in_removed=bool(block(info, "post").get("skip")),
+        contours_follow_posterior=nested,
     )
-    if nested:  # Cobaya gives the sampler its posterior, so that is what the contours follow
-        run = replace(run, log_likelihood=run.log_posterior)
-    elif not sampler:  # post-processed, and its parent's settings are gone
-        run = as_nested(run) or run
+    if not sampler and (found := as_nested(run)):  # A post run may lack its parent's settings.
+        follows = found.log_likelihood == run.log_posterior
+        run = replace(run, kind="nested", contours_follow_posterior=True) if follows else found
     run = _with_theory_cuts(with_prior(run, declared.prior), info)
-    temperature = _temperature(tables[0], column, info)
+    temperature = _temperature(run.tables[0], column, info)
     return tempered(replace(run, temperature=temperature), temperature)
 
 
@@ -179,7 +174,7 @@ def _temperature(table: SampleTable, column: Mapping[str, int], info: Mapping[st
     """From the columns where they tell: post-processing cools a run but keeps its settings."""
     names = ("minuslogpost", "minuslogprior", "chi2")
     if all(name in column for name in names):
-        post, prior, chi2 = spread(table, [column[name] for name in names], 20).T
+        post, prior, chi2 = sample_rows(table, [column[name] for name in names], 20).T
         cold, tolerance = prior + chi2 / 2, 1e-5 * (abs(prior) + abs(chi2))
         with np.errstate(all="ignore"):
             for ratio in (1.0, float(f"{cold @ post / (post @ post):.6g}")):
@@ -218,7 +213,7 @@ def _unwrapped(source: Any) -> tuple[dict[str, Any], list[Any]]:
     """The settings, if they came along, and the sampler, post result or collections of samples."""
     info: dict[str, Any] = {}
     if isinstance(source, tuple) and len(source) == 2 and isinstance(source[0], dict):
-        info, source = source  # as cobaya.run and cobaya.post return them
+        info, source = source  # This pair comes from cobaya.run or cobaya.post.
     if isinstance(source, dict):
         source = source.get("sample")
     return info, source if isinstance(source, list) else [source]
@@ -248,9 +243,9 @@ def _read_object(source: Any, options: Options) -> Run:
         raise Refusal("These Cobaya samples differ in their columns. Load them separately.")
     arrays = [ArrayTable(f"chain {i}", c.data.to_numpy(float)) for i, c in enumerate(chains, 1)]
     tables, notes = usable(arrays, "The Cobaya sampler")
-    run = _describe(names, tables, info, "Cobaya sampler")
+    run = _describe(Run("", "Cobaya sampler", tuple(tables), ()).noting(*notes), names, info)
     flagged = (replace(p, derived=p.name not in chains[0].sampled_params) for p in run.parameters)
-    run = replace(run, parameters=tuple(flagged), notes=(*notes, *run.notes))
+    run = replace(run, parameters=tuple(flagged))
     return run if block(info, "sampler") else _with_sound_weights(run, names, {}, None)
 
 
@@ -260,8 +255,9 @@ def _saved_copy(chains: Sequence[Any]) -> Run | None:
         path = Path(name)
         with suppress(Refusal):
             run = _read(Root.of(path.parent).at(path.name), Options())
-            saved = [spread(table, [1]) for table in run.tables]
-            held = [spread(ArrayTable("", chain.data.to_numpy(float)), [1]) for chain in chains]
+            saved = [sample_rows(table, [1]) for table in run.tables]
+            copies = (ArrayTable("", chain.data.to_numpy(float)) for chain in chains)
+            held = [sample_rows(table, [1]) for table in copies]
             same_size = list(map(len, run.tables)) == list(map(len, chains))
             if same_size and all(map(np.allclose, saved, held)):
                 return run

@@ -12,8 +12,8 @@ from ...common.errors import Refusal
 from ...expressions import Expression
 from ...expressions.syntax import quote
 from ...priors import Distribution, Factor, Prior, from_scipy, normal, uniform
-from ..fields import to_number
 from ..run import Run
+from ..text import to_number
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def after_post(info: Mapping[str, Any], columns: Collection[str]) -> dict[str, A
     for kind in ("params", "prior", "theory", "likelihood"):
         kept = {name: e for name, e in block(info, kind).items() if name not in block(remove, kind)}
         changed[kind] = kept | block(add, kind)
-    if "minuslogprior__0" in columns:  # a post run of a post run records its forebear's `remove`
+    if "minuslogprior__0" in columns:  # A second post run records the first one's `remove`.
         priors = block(info, "prior") | block(add, "prior")
         changed["prior"] = {k: e for k, e in priors.items() if f"minuslogprior__{k}" in columns}
     return changed
@@ -70,7 +70,7 @@ def within_parent(run: Run, old: Prior) -> Run:
         "--new-prior (Python: new_priors=) widens a prior where that is valid."
     )
     prior = replace(new, factors=(*new.factors, *cuts))
-    return replace(run, prior=prior, notes=(*run.notes, note))
+    return replace(run, prior=prior).noting(note)
 
 
 def block(info: Mapping[str, Any], key: str) -> dict[str, Any]:
@@ -138,7 +138,7 @@ def _formulas(entries: Mapping[str, Any], fixed: Mapping[str, float]) -> dict[st
     for name, entry in entries.items():
         text = entry.get("value") or entry.get("derived")
         if isinstance(text, str):
-            with suppress(Refusal):  # a formula that is not understood is merely unknown
+            with suppress(Refusal):  # A formula that is not understood is merely unknown.
                 pending[name] = Expression.parse(text, given=entries).renamed(fixed)
     order = TopologicalSorter({name: formula.names for name, formula in pending.items()})
     formulas: dict[str, Expression] = {}

@@ -6,66 +6,45 @@ dropped, as by a new cut, those after it are divided by the old posterior of som
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...common.arrays import Array
 from ...common.errors import Refusal
-from ..run import Run, SampleTable, Sum
+from ..run import Run, SampleTable, column_sum
+from ..tables import Joined, as_items
 
-_ROUNDING = 0.01  # in ln weight; the columns have eight digits
-_WINDOW = 100  # rows; Cobaya pairs at least this many by position
-_WINDOWS = 12  # tried in each chain
-_LEAST_CORRELATION = 0.1  # sound windows give about 0.6, and wrong ones 0 or less
+_ROUNDING = 0.01  # Rounding to eight digits moves a ln weight by less than this.
+_WINDOW = 100  # Cobaya pairs at least this many rows by position.
+_WINDOWS = 12  # This many windows are tried in each chain.
+_LEAST_CORRELATION = 0.1  # Sound windows give about 0.6, and wrong ones 0 or less.
 
 
 class _Rows(NamedTuple):
     """What is compared between a run and its parent."""
 
-    points: Array  # each row's position, as one item that can be sorted
+    points: Array  # Each row's position is one item that can be sorted.
     weights: Array
     log_posterior: Array
-    excess: Array  # ln(weight / posterior), which post-processing should change only by a constant
+    excess: Array  # Post-processing should change ln(weight / posterior) only by a constant.
 
 
-@dataclass(frozen=True)
-class _Reweighted:
-    """A table with other values in its weight column."""
+def with_parents_weights(run: Run, width: int, parent: Run, thin: int) -> Run | None:
+    """The run, `width` columns wide, with any wrong weights rebuilt from the parent's.
 
-    table: SampleTable
-    column: int
-    weights: Array
-
-    @property
-    def name(self) -> str:
-        return self.table.name
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def read(self, columns: Sequence[int], rows: Array | None = None) -> Array:
-        weights = self.weights if rows is None else self.weights[rows]
-        is_weight = np.equal(columns, self.column)
-        return np.where(is_weight, weights[:, None], self.table.read(columns, rows))
-
-    def locate(self, row: int) -> str:
-        return self.table.locate(row)
-
-
-def with_parents_weights(run: Run, parent: Run, thin: int) -> Run | None:
-    """The run, with any wrong weights rebuilt. None if its rows are not the parent's."""
-    names = [p.name for p in parent.parameters if not p.derived]
+    None if its rows are not the parent's.
+    """
+    names = [p.name for p in parent.sampled]
     if not (run.log_posterior and parent.log_posterior and run.weight is not None and names):
         return None
     if not set(names) <= {p.name for p in run.parameters}:
         return None
     if all(_ends_a_chain(table, run, parent, names) for table in run.tables):
         return run
-    old = _Rows(
-        *map(np.concatenate, zip(*(_rows(parent, t, names) for t in parent.tables), strict=True))
-    )
+    chains = [_rows(parent, table, names) for table in parent.tables]
+    old = _Rows(*map(np.concatenate, zip(*chains, strict=True)))
     order = np.argsort(old.points)
     right, sound = [], True
     for table in run.tables:
@@ -74,8 +53,8 @@ def with_parents_weights(run: Run, parent: Run, thin: int) -> Run | None:
         if np.any(old.points[found] != new.points):
             return None
         excess, counts, tolerance = old.excess[found], old.weights[found], _ROUNDING
-        if thin > 1 and not np.any(counts % 1):  # each count was divided, then rounded up or down
-            excess = excess + np.log(np.maximum(1 / thin, 1 / counts))  # the average outcome
+        if thin > 1 and not np.any(counts % 1):  # Each count was divided, then rounded up or down.
+            excess = excess + np.log(np.maximum(1 / thin, 1 / counts))  # This is the average.
             tolerance += np.log(4)
         right.append(excess + new.log_posterior)
         sound = sound and _agree(new.excess, excess, tolerance)
@@ -83,33 +62,26 @@ def with_parents_weights(run: Run, parent: Run, thin: int) -> Run | None:
         return run
     top = max(logs.max() for logs in right)
     tables = (
-        _Reweighted(table, run.weight, np.exp(logs - top))
+        Joined((table,), width, np.exp(logs - top)[:, None])
         for table, logs in zip(run.tables, right, strict=True)
     )
     note = (
         "Cobaya wrote wrong weights, as it can when post-processing drops rows. They were rebuilt "
         f"from {parent.source}."
     )
-    return replace(run, tables=tuple(tables), notes=(*run.notes, note))
+    return replace(run, tables=tuple(tables), weight=width).noting(note)
 
 
 def _rows(run: Run, table: SampleTable, names: Sequence[str], rows: Array | None = None) -> _Rows:
     column = {p.name: p.column for p in run.parameters}
     assert run.weight is not None
     logs, cooling = run.log_posterior or {}, run.log_weight or {}
-    wanted = list({run.weight, *logs, *cooling, *(column[name] for name in names)})
-    values = dict(zip(wanted, table.read(wanted, rows).T, strict=True))
-
-    def total(terms: Sum) -> Array:
-        return sum((factor * values[index] for index, factor in terms.items()), np.zeros(1))
-
-    weights = values[run.weight]
-    points = np.column_stack([values[column[name]] for name in names])
+    wanted = [run.weight, *logs, *cooling, *(column[name] for name in names)]
+    values = table.read(wanted, rows)
+    weights, log_posterior = values[:, 0], column_sum(table, logs, rows)
     with np.errstate(all="ignore"):
-        excess = np.log(weights) + total(cooling) - total(logs)
-    return _Rows(
-        points.view(f"V{points.itemsize * len(names)}")[:, 0], weights, total(logs), excess
-    )
+        excess = np.log(weights) + column_sum(table, cooling, rows) - log_posterior
+    return _Rows(as_items(values[:, -len(names) :]), weights, log_posterior, excess)
 
 
 def _agree(new: Array, old: Array, tolerance: float) -> bool:
@@ -124,7 +96,7 @@ def _ends_a_chain(table: SampleTable, run: Run, parent: Run, names: Sequence[str
     first = np.arange(min(_WINDOW, len(table)))
     new = _rows(run, table, names, first)
     for chain in parent.tables:
-        if len(chain) >= len(table) and not isinstance(chain, _Reweighted):
+        if len(chain) >= len(table) and not isinstance(chain, Joined):
             old = _rows(parent, chain, names, first + len(chain) - len(table))
             if np.all(old.points == new.points):
                 return _agree(new.excess, old.excess, _ROUNDING)

@@ -8,10 +8,10 @@ from ...common.errors import Refusal
 from ...expressions.syntax import quote
 from ...priors import Distribution, Factor, Prior, normal, uniform
 from .. import theory
-from ..fields import to_number
 from ..files import read_text
-from ..naming import with_prior
+from ..parameters import with_prior
 from ..run import Parameter, Run
+from ..text import to_number
 
 _PRIORS_ON_DERIVED = ("H0_prior", "zre_prior")
 
@@ -43,7 +43,7 @@ class _Inputs:
         return numbers
 
 
-def with_inputs(run: Run, path: Path) -> tuple[Run, float]:
+def with_inputs(run: Run, path: Path) -> Run:
     """The run with its declared priors, and the temperature of its rows."""
     inputs = _Inputs(path)
     marginals: dict[str, Distribution] = {}
@@ -61,9 +61,8 @@ def with_inputs(run: Run, path: Path) -> tuple[Run, float]:
     factors = tuple(factor.renamed(fixed) for factor in _factors(inputs))
     factors = tuple(factor for factor in factors if factor.names)
     on_derived = [key for key in _PRIORS_ON_DERIVED if any(inputs.numbers(key, 2)[1:])]
-    notes = (
-        f"{key} is a Gaussian on a derived parameter, so counts as data." for key in on_derived
-    )
+    for key in on_derived:
+        run = run.noting(f"{key} is a Gaussian on a derived parameter, so counts as data.")
     importance = inputs.values.get("action") == "1"
     (temperature,) = inputs.numbers("redo_temp" if importance else "temperature", 1) or [1.0]
     run = replace(
@@ -74,10 +73,9 @@ def with_inputs(run: Run, path: Path) -> tuple[Run, float]:
         dropped=(),
         fixed=fixed,
         temperature=temperature,
-        notes=(*run.notes, *notes),
     )
     run = with_prior(run, Prior(marginals, factors))
-    return theory.with_theory_cuts(run, theory.EARLY_MATTER, "w", "wa"), temperature
+    return theory.with_theory_cuts(run, theory.EARLY_MATTER, "w", "wa")
 
 
 def _factors(inputs: _Inputs) -> list[Factor]:

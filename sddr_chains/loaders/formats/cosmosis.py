@@ -11,12 +11,12 @@ from ...common.arrays import Array
 from ...common.errors import Refusal
 from ...priors import Prior
 from ..base import FileFormat, Options
-from ..files import Root, decode, first_bytes, listed, plain_name
-from ..naming import with_prior
+from ..files import Root, decode, first_bytes, plain_name
 from ..nested import check_whole, evidence
+from ..parameters import with_prior
 from ..row_order import as_ensemble, with_row_order
-from ..run import Parameter, RowKind, Run, SampleTable
-from ..tables import Part, open_chains, spread
+from ..run import Parameter, RowKind, Run, SampleTable, column_sum
+from ..tables import RowSubset, open_chains, sample_rows
 from ..text import TextTable
 from ..theory import with_theory_cuts
 from .cosmosis_settings import Settings, metadata
@@ -30,8 +30,8 @@ _KINDS: dict[str, RowKind] = {
 _ONE_FILE_PER_PROCESS = ("metropolis", "pymc", "nuts")
 _BOOKKEEPING = r"(old_)*(prior|like|post|weight|log_weight)|component"
 _BOOSTED = "_boosted.txt"
-_WHOLE = 1e-3  # how nearly the weights of one dump of nested samples add up to 1
-_FAILED = -1e29  # a log-posterior below this stands for an evaluation that failed
+_WHOLE = 1e-3  # The weights of one dump of nested samples add up to 1 this nearly.
+_FAILED = -1e29  # A log-posterior below this stands for an evaluation that failed.
 
 
 def _head(path: Path | None) -> list[str]:
@@ -46,7 +46,7 @@ def _is_one_of_several(path: Path) -> bool:
     """Whether CosmoSIS added the file's number, rather than the user."""
     head = _head(path)
     if not head:
-        return not first_bytes(path, 1)  # a process that has written nothing yet
+        return not first_bytes(path, 1)  # Its process has written nothing yet.
     declared = PurePosixPath(Settings.parse(head).option("output", "filename")).name
     parallel = metadata(head).get("sampler") in _ONE_FILE_PER_PROCESS
     return parallel and declared.removesuffix(".txt") != plain_name(path).removesuffix(".txt")
@@ -66,9 +66,9 @@ def _claims(root: Root) -> list[Path]:
 def _read(root: Root, options: Options) -> Run:
     boosted = root.file(_BOOSTED)
     paths = [boosted] if boosted and boosted == root.chosen else root.choose(_families(root))
-    tables, notes = open_chains(paths, root)
+    run, tables = open_chains(paths, root)
     if boosted and boosted not in paths:
-        notes.append(f"{boosted.name} adds correlated rows to this run, and is read only if named.")
+        run = run.noting(f"{boosted.name} adds correlated rows, and is read only if named.")
     first = tables[0]
     names, settings = _column_names(first), Settings.parse(first.header)
     for table in tables[1:]:
@@ -88,19 +88,17 @@ def _read(root: Root, options: Options) -> Run:
             "from a posterior. Pass the output of an MCMC or nested sampler."
         )
     parameters = _parameters(names, info, settings, options)
-    run = Run(
+    run = replace(
+        run,
         format=f"CosmoSIS {sampler}".strip(),
         source=str(first.path if len(tables) == 1 else root),
-        tables=tuple(tables),
         parameters=parameters,
         kind=_KINDS[sampler],
-        files=listed(*(table.path for table in tables)),
         fixed={k: v for k, v in settings.fixed().items() if k not in names},
         ln_evidence=evidence(info.get("log_z"), info.get("log_z_error")),
         temperature=1.0,
-        notes=tuple(notes),
     )
-    shapes = {p.name: settings.prior(p.name) for p in parameters if not p.derived}
+    shapes = {p.name: settings.prior(p.name) for p in run.sampled}
     run = with_prior(run, Prior({name: shape for name, shape in shapes.items() if shape}))
     if "weight" in names and {"old_weight", "log_weight"} & set(names) and options.weights is None:
         raise Refusal(
@@ -110,12 +108,13 @@ def _read(root: Root, options: Options) -> Run:
     run = _with_logs(run, names, sampler, any((settings.priors or {}).values()))
     if sampler == "importance":
         run = _importance(run, names, info)
-    elif not sampler:  # its metadata were stripped
+    elif not sampler:  # Its metadata were stripped.
         run = with_row_order(run)
     elif run.kind == "ensemble":
-        run = as_ensemble(
-            run, _count(info.get("walkers") or settings.option(sampler, "walkers"), run)
-        )
+        walkers = info.get("walkers") or settings.option(sampler, "walkers")
+        if not walkers.isdecimal() or not 0 < int(walkers) <= min(map(len, tables)):
+            raise Refusal(f"{run.source} has no '#walkers=' line, or fewer rows than walkers.")
+        run = as_ensemble(run, int(walkers))
     elif sampler == "polychord" and _is_boosted(first):
         run = _boosted(run, names)
     elif run.kind != "series":
@@ -132,12 +131,6 @@ def _column_names(table: TextTable) -> list[str]:
             f"{table.width}. Restore the file that CosmoSIS wrote."
         )
     return names
-
-
-def _count(text: str, run: Run) -> int:
-    if not text.isdecimal() or not 0 < int(text) <= min(map(len, run.tables)):
-        raise Refusal(f"{run.source} has no '#walkers=' line, or fewer rows than it has walkers.")
-    return int(text)
 
 
 def _parameters(
@@ -167,7 +160,7 @@ def _with_logs(run: Run, names: list[str], sampler: str, has_priors: bool) -> Ru
     if run.kind in ("nested", "independent") and run.weight is None and not log_weights:
         raise Refusal(f"{run.source} is {sampler} output without its weight column. Restore it.")
     if prior is not None and post is not None:
-        own = like is not None and sampler != "importance"  # which keeps its parent's column
+        own = like is not None and sampler != "importance"  # That keeps its parent's column.
         likelihood = {like: 1.0} if like is not None and own else {post: 1.0, prior: -1.0}
         return replace(
             run, log_posterior={post: 1.0}, log_likelihood=likelihood, log_prior={prior: 1.0}
@@ -184,33 +177,30 @@ def _with_logs(run: Run, names: list[str], sampler: str, has_priors: bool) -> Ru
 def _importance(run: Run, names: list[str], info: Mapping[str, str]) -> Run:
     """The file does not say what its parent was, but its weights and row order do."""
     if info.get("add_to_likelihood", "").upper().startswith("T"):
-        note = (
+        run = replace(run, prior=Prior(), log_prior=None).noting(
             "The parent run's priors apply too but are not in this file: state them with --prior."
         )
-        run = replace(run, prior=Prior(), log_prior=None, notes=(*run.notes, note))
     table = run.tables[0]
-    inherited = list(run.log_weight or ())[:-1]  # the last is this run's own
-    old_post = names.index("old_post") if "old_post" in names else None
-    failed = np.full(len(table), False)
-    if old_post is not None:
-        failed = ~(table.read([old_post])[:, 0] > _FAILED)
+    inherited = list(run.log_weight or ())[:-1]  # The last is this run's own.
+    old_post = {names.index("old_post"): 1.0} if "old_post" in names else {}
+    failed = ~(column_sum(table, old_post) > _FAILED)
     if run.weight is None and not inherited:
-        if failed.any() and np.any(table.read(list(run.log_weight or ()))[failed] > -_FAILED):
+        if failed.any() and np.any(column_sum(table, run.log_weight or {})[failed] > -_FAILED):
             raise Refusal(
                 f"The parent run's evaluation failed at {table.locate(int(failed.argmax()))} but "
                 "this one's did not, so such rows hold all the weight. Remove the parent's "
                 "burn-in and failed rows, and run the importance sampler again."
             )
         return with_row_order(run)
-    kept = ~failed  # the parent gave those no weight, so they are not its samples
+    kept = ~failed  # The parent gave those no weight, so they are not its samples.
     if run.weight is not None:
         weights = table.read([run.weight])[:, 0]
         start = _start_of_last_dump(weights)
         kept[:start] = False
-        if weights.max() < 1:  # as opposed to a chain's multiplicities
+        if weights.max() < 1:  # These are not a chain's multiplicities.
             check_whole(weights[start:], run.source, normalised=False)
     if not kept.all():
-        run = replace(run, tables=(Part(table, np.flatnonzero(kept)),))
+        run = replace(run, tables=(RowSubset(table, np.flatnonzero(kept)),))
     return replace(run, kind="independent")
 
 
@@ -221,7 +211,7 @@ def _start_of_last_dump(weights: Array) -> int:
         return 0
     remaining = np.cumsum(weights[::-1])[::-1]
     near = np.flatnonzero(abs(remaining - 1) < _WHOLE)
-    return int(near[weights[near].argmin()]) if len(near) else 0  # a dump starts with its lightest
+    return int(near[weights[near].argmin()]) if len(near) else 0  # A dump starts with least weight.
 
 
 def _is_boosted(table: TextTable) -> bool:
@@ -235,12 +225,12 @@ def _boosted(run: Run, names: list[str]) -> Run:
     CosmoSIS copies PolyChord's −2 ln L into ``like``, and adds the prior to that for ``post``.
     """
     doubt = "Boosted rows are correlated, so an error found from their positions is too small."
-    run = replace(run, doubts=(doubt,))
+    run = run.doubting(doubt)
     if not {"like", "prior"} <= set(names):
         return run
     like, prior = names.index("like"), names.index("prior")
-    early, late = np.array_split(spread(run.tables[0], [like]), 2)
-    if np.median(early) < np.median(late):  # as ln L rises through a nested run
+    early, late = np.array_split(sample_rows(run.tables[0], [like]), 2)
+    if np.median(early) < np.median(late):  # The true ln L rises through a nested run.
         return run
     return replace(run, log_likelihood={like: -0.5}, log_posterior={like: -0.5, prior: 1.0})
 
@@ -255,18 +245,18 @@ def _last_dump(table: TextTable, run: Run, sampler: str) -> SampleTable:
     if ends:
         end, length = ends[-1]
         rows = np.arange(max(end - length, 0), end)
-        return table if len(rows) == len(table) else Part(table, rows)
+        return table if len(rows) == len(table) else RowSubset(table, rows)
     if sampler == "pmc":
         raise Refusal(f"{table.path} lacks its '#nsample=' line. Let the pmc run finish.")
     normalised = sampler in ("multinest", "nautilus")
     if run.weight is not None:
         weights = table.read([run.weight])[:, 0]
         if start := _start_of_last_dump(weights):
-            return Part(table, np.arange(start, len(table)))
+            return RowSubset(table, np.arange(start, len(table)))
     else:
-        logs = table.read(list(run.log_weight or ()))[:, 0]
+        logs = column_sum(table, run.log_weight or {})
         weights = np.exp(np.minimum(logs, 1) if normalised else logs - logs.max())
-    if not sampler.startswith("poco"):  # its rows are in no order
+    if not sampler.startswith("poco"):  # Its rows are in no order.
         check_whole(weights, table.path, normalised=normalised)
     return table
 

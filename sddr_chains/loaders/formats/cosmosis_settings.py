@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from ...priors import Distribution, from_scipy, loguniform, normal, uniform
 from .. import theory
-from ..fields import to_number
+from ..text import to_number
 
 Ini = dict[str, dict[str, str]]
 
@@ -43,9 +43,8 @@ class Settings:
         return None
 
     def fixed(self) -> dict[str, float]:
-        names = (
-            f"{section}--{key}" for section, keys in (self.values or {}).items() for key in keys
-        )
+        sections = (self.values or {}).items()
+        names = (f"{section}--{key}" for section, keys in sections for key in keys)
         numbers = {name: to_number(_entry(self.values, name)) for name in names}
         return {name: number for name, number in numbers.items() if number is not None}
 
@@ -67,9 +66,8 @@ class Settings:
             file = PurePosixPath(self.option(module, "file")).name
             if file in ("w0wa_sum_prior.py", "camb_interface.py"):
                 conditions += theory.EARLY_MATTER
-            if file == "camb_interface.py" and self.option(module, "use_ppf_w")[:1] not in [
-                *"TtYy1"
-            ]:
+            uses_ppf = self.option(module, "use_ppf_w").lower().startswith(("t", "y", "1"))
+            if file == "camb_interface.py" and not uses_ppf:
                 conditions += theory.CAMB_FLUID
             if file == "class_interface.py":
                 spectra = (self.option(module, key) for key in ("cmb", "lensing", "mpk"))

@@ -1,11 +1,15 @@
-"""emcee: HDF5 files, backends and live samplers."""
+"""emcee: HDF5 files, backends and live samplers.
+
+Files are read with h5py, not with emcee's own backend. That backend cannot open a compressed file,
+and it locks the file, which fails while a sampler is writing and can stop the sampler's next write.
+"""
 
 from dataclasses import replace
 from typing import Any
 
 from ...common.errors import Refusal
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
-from ..files import Root, listed
+from ..files import Root
 from ..hdf5 import choose_group, holding, open_hdf5
 from ..run import Run
 from .arrays import run_from_arrays
@@ -17,25 +21,22 @@ def _read_file(root: Root, options: Options) -> Run:
     path = root.listing[root.prefix]
     with open_hdf5(path) as file:
         group = choose_group(file, path, options.group, *_DATASETS)
-        steps = int(group.attrs.get("iteration", len(group["chain"])))  # later rows are zeros
-        _check_started(steps, path)
+        steps = int(group.attrs.get("iteration", len(group["chain"])))  # Later rows are zeros.
+        if not steps:
+            raise Refusal(f"{path} holds no samples: it has taken no steps. Run it first.")
         run = _ensemble(group["chain"][:steps], group["log_prob"][:steps], str(path), path.name)
-    return replace(run, files=listed(path))
+    return run.with_files(path)
 
 
 def _read_object(source: Any, options: Options) -> Run:
     backend = getattr(source, "backend", source)
-    _check_started(backend.initialized and backend.iteration, "The emcee sampler")
+    if not (backend.initialized and backend.iteration):
+        raise Refusal("The emcee sampler holds no samples: it has taken no steps. Run it first.")
     run = _ensemble(backend.get_chain(), backend.get_log_prob(), "emcee sampler", "the ensemble")
     positions = getattr(source, "parameter_names", None) or {}
     names = {index: name for name, index in positions.items() if isinstance(index, int)}
     named = (replace(p, name=names.get(p.column, p.name)) for p in run.parameters)
     return replace(run, parameters=tuple(named))
-
-
-def _check_started(steps: int, source: object) -> None:
-    if not steps:
-        raise Refusal(f"{source} holds no samples: it has taken no steps. Run it first.")
 
 
 def _ensemble(chain: Any, log_prob: Any, source: str, name: str) -> Run:

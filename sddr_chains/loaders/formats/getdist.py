@@ -1,6 +1,5 @@
 """GetDist's text layout, which CosmoMC writes, and its `MCSamples` objects."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,17 +8,14 @@ from typing import Any
 import numpy as np
 
 from ...common.errors import Refusal
-from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
-from ..bookkeeping import without_bookkeeping
-from ..fields import to_number
-from ..files import Root, decode, first_bytes, listed, plain_name
-from ..naming import NAMES_OPTION, unnamed, with_names, with_paramnames
-from ..not_samples import check_not_grid
-from ..ranges import with_ranges, with_ranges_file
-from ..row_order import as_ordered
+from ..base import NAMES_OPTION, SIDECAR, FileFormat, ObjectFormat, Options, is_instance
+from ..files import Root, decode, first_bytes, plain_name
+from ..parameters import with_names, with_paramnames, with_ranges, with_ranges_file
+from ..row_order import as_ordered, check_not_grid, without_bookkeeping
 from ..run import RowKind, Run
-from ..tables import open_chains, spread
+from ..tables import open_weighted, sample_rows
 from ..temperature import tempered
+from ..text import to_number
 from . import cosmomc, plain
 from .arrays import run_from_arrays
 
@@ -47,13 +43,13 @@ def _has_layout(path: Path) -> bool:
 def _read_files(root: Root, options: Options) -> Run:
     paths = root.choose(root.chain_families())
     run = _read_chains(paths, root, options)
-    if run.kind == "nested" and len(run.tables) > 1:  # each file is a run, with its own weights
+    if run.kind == "nested" and len(run.tables) > 1:  # Each file is a run with its own weights.
         return _read_chains(root.choose([[path] for path in paths]), root, options)
     return run
 
 
 def _read_chains(paths: list[Path], root: Root, options: Options) -> Run:
-    tables, notes = open_chains(paths, root)
+    run, tables = open_weighted(paths, root)
     width = tables[0].width
     names, ranges, properties, inputs = map(root.file, _SIDECARS)
     if names is None and len(tables) == 1 and len(options.names or ()) == width:
@@ -63,22 +59,13 @@ def _read_chains(paths: list[Path], root: Root, options: Options) -> Run:
             f"{root}.paramnames is missing, and names this run's columns. Restore it, or name the "
             f"{width - 2} that follow the weight and log-posterior with {NAMES_OPTION}."
         )
-    run = Run(
-        format="GetDist text",
-        source=str(root),
-        tables=tuple(tables),
-        parameters=tuple(unnamed(width - 2, start=2)),
-        files=listed(*(table.path for table in tables), properties, inputs),
-        weight=0,
-        log_posterior={1: -1.0},
-        notes=tuple(notes),
-    )
+    run = replace(run, format="GetDist text", log_posterior={1: -1.0})
     run = with_paramnames(run, names) if names else with_names(run, options.names)
-    run = with_ranges_file(run, ranges)
+    run = with_ranges_file(run, ranges).with_files(properties, inputs)
     settings: dict[str, Any] = cosmomc.read_ini(properties) if properties else {}
     if inputs:
-        run, temperature = cosmomc.with_inputs(run, inputs)
-        settings = {"temperature": temperature} | settings
+        run = cosmomc.with_inputs(run, inputs)
+        settings = {"temperature": run.temperature} | settings
     return _with_properties(run, settings, options)
 
 
@@ -89,17 +76,14 @@ def _with_properties(run: Run, properties: Mapping[str, Any], options: Options) 
         kind=_KINDS.get(str(properties.get("sampler")).lower(), "series"),
         burn_in_removed=str(properties.get("burn_removed")).upper().startswith("T"),
     )
-    if run.log_posterior and np.ptp(spread(run.tables[0], list(run.log_posterior))) == 0:
-        run = replace(run, log_posterior=None)  # GetDist's filler for unknown values
+    if run.log_posterior and np.ptp(sample_rows(run.tables[0], list(run.log_posterior))) == 0:
+        run = replace(run, log_posterior=None)  # GetDist fills unknown values with a constant.
     check_not_grid(run)
-    if run.kind != "independent" and (
-        ordered := as_ordered(run, weights_stated=bool(options.weights))
-    ):
-        run = ordered
-    if run.kind != "series":  # the column may hold -ln L or -2 ln L, and with or without the prior
-        return (
-            run if properties.get("sampler") == "uncorrelated" else replace(run, log_posterior=None)
-        )
+    if run.kind != "independent":
+        run = as_ordered(run, weights_stated=bool(options.weights)) or run
+    if run.kind != "series":  # The column may hold -ln L or -2 ln L, with or without the prior.
+        is_known = properties.get("sampler") == "uncorrelated"
+        return run if is_known else replace(run, log_posterior=None)
     run = without_bookkeeping(run)
     return tempered(run, to_number(str(properties.get("temperature", 1))) or 1.0)
 
@@ -120,12 +104,9 @@ def _read_samples(samples: Any, options: Options) -> Run:
     )
     run = replace(run, format="GetDist MCSamples", source=samples.getName() or "MCSamples")
     bounds = samples.ranges
+    periodic = getattr(bounds, "periodic", ())
     ranges = {
-        name: (
-            bounds.lower.get(name, -math.inf),
-            bounds.upper.get(name, math.inf),
-            name in getattr(bounds, "periodic", ()),
-        )
+        name: (bounds.lower.get(name, -np.inf), bounds.upper.get(name, np.inf), name in periodic)
         for name in bounds.lower | bounds.upper
     }
     properties = {"sampler": samples.sampler} | getattr(samples.properties, "params", {})

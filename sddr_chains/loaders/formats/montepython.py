@@ -11,14 +11,13 @@ from ...common.arrays import Array
 from ...common.errors import Refusal
 from ...priors import Prior
 from .. import theory
-from ..base import SIDECAR, FileFormat, Options
-from ..files import Root, listed
-from ..naming import NAMES_OPTION, paramnames, unnamed, with_prior
+from ..base import NAMES_OPTION, SIDECAR, FileFormat, Options
+from ..files import Root
 from ..nested import read_evidence
+from ..parameters import paramnames, with_prior
 from ..row_order import as_ensemble
 from ..run import Parameter, Run, SampleTable
-from ..tables import Joined, Part, open_chains, spread
-from ..temperature import checked_temperature
+from ..tables import RowSubset, open_chains, open_weighted, sample_rows, with_columns
 from ..text import TextTable
 from . import multinest, polychord
 from .montepython_settings import Entry, Settings
@@ -28,39 +27,32 @@ _CHAINS = r"(.*__\d+|\d{4}-.*__\w+)\.txt"
 _EXPORTS = r"chain_(NS|PC)__accepted\.txt"
 _WALKERS = r"chain_CH__sampling\.txt"
 _COLUMN_ORDER = ("varying", "derived", "derived_lkl")
-_SHARED_ROWS = 10  # chains that agree this far come from one restarted chain
-_FEWEST_ROWS = 100  # that are worth keeping after the last change of the proposal
-_ENSEMBLE_ROWS = 20_000  # enough to see how many walkers there are
+_SHARED_ROWS = 10  # Chains that agree this far come from one restarted chain.
+_FEWEST_ROWS = 100  # Fewer rows after the last change of the proposal are not worth keeping.
+_ENSEMBLE_ROWS = 20_000  # These are enough to show how many walkers there are.
 
 
 def _home(root: Root) -> Root:
     """The top folder of the run. The copies of log.param in mode folders have cropped limits."""
     folder = root.folder.absolute()
-    if re.fullmatch(r"NS|PC|CH|mode_\d+", folder.name) and (above := Root.of(folder.parent)).file(
-        "log.param"
-    ):
-        return above
-    return root
+    above = Root.of(folder.parent) if re.fullmatch(r"NS|PC|CH|mode_\d+", folder.name) else root
+    return above if above.file("log.param") else root
 
 
 def _claims(root: Root) -> list[Path]:
     if _home(root) is not root:
         return root.matching(".*")
-    chains = root.matching(r"\d{4}-\d\d-\d\d_\d+__\d+\.txt")  # surely MontePython's
+    chains = root.matching(r"\d{4}-\d\d-\d\d_\d+__\d+\.txt")  # Only MontePython names files so.
     settings = root.matching(r"log\.param")
-    return (
-        settings + root.matching(f"({_CHAINS}|{_EXPORTS}|{_WALKERS})") if settings or chains else []
-    )
+    samples = f"({_CHAINS}|{_EXPORTS}|{_WALKERS})"
+    return settings + root.matching(samples) if settings or chains else []
 
 
 def _read(given: Root, options: Options) -> Run:
     root = _home(given)
     path = root.file("log.param")
     run = _with_settings(root, given, path) if path else _without_settings(root, options)
-    if run.kind != "series":
-        return run
-    stated = None if options.temperature is None else checked_temperature(options.temperature)
-    return with_checked_temperature(run, stated)
+    return with_checked_temperature(run, options.temperature) if run.kind == "series" else run
 
 
 def _with_settings(root: Root, given: Root, path: Path) -> Run:
@@ -93,11 +85,13 @@ def _with_settings(root: Root, given: Root, path: Path) -> Run:
         run,
         source=str(root.folder),
         parameters=parameters,
-        files=run.files + listed(path, *names[-1:]),
         fixed=settings.fixed(),
-        notes=(*run.notes, *(p.why_no_prior for p in parameters if p.why_no_prior)),
-        log_posterior=run.log_posterior or run.log_likelihood,  # its Gaussians are likelihoods
-    )
+        # Its "likelihood" includes the Gaussian priors, so is in truth the posterior.
+        log_posterior=run.log_posterior or run.log_likelihood,
+        log_likelihood=None,
+        contours_follow_posterior=True,
+    ).with_files(path, *names[-1:])
+    run = run.noting(*(p.why_no_prior for p in parameters if p.why_no_prior))
     shapes = {entry.name: settings.prior(entry) for entry in settings.with_roles("varying")}
     run = with_prior(run, Prior({name: shape for name, shape in shapes.items() if shape}))
     return theory.with_theory_cuts(run, settings.theory_conditions(), "w0_fld", "wa_fld")
@@ -105,12 +99,12 @@ def _with_settings(root: Root, given: Root, path: Path) -> Run:
 
 def _without_settings(root: Root, options: Options) -> Run:
     """Chains that were shared without log.param. Their labels still show the scale factors."""
-    run = replace(_read_chains(root.matching(_CHAINS), root), source=str(root.folder))
+    run = _read_chains(root.matching(_CHAINS), root)
     files = root.matching(r".*\.paramnames")
     lists = {tuple(paramnames(file)) for file in files}
     if not files and options.names is not None:
         doubt = "Without log.param the scale factors are unknown: give values as they are stored."
-        return replace(run, doubts=(doubt,))
+        return run.doubting(doubt)
     if [len(entries) for entries in lists] != [len(run.parameters)]:
         raise Refusal(
             f"{root.folder / 'log.param'} is missing, and no one .paramnames file there names the "
@@ -118,12 +112,10 @@ def _without_settings(root: Root, options: Options) -> Run:
             f"them with {NAMES_OPTION}."
         )
     parameters = (_labelled(*entry, column) for column, entry in enumerate(lists.pop(), 2))
-    note = (
+    return replace(run.with_files(*files), parameters=tuple(parameters)).noting(
         "log.param is missing, so the priors are unknown, and the scale factors come from the "
         "labels, which round them."
     )
-    run = replace(run, files=run.files + listed(*files), notes=(*run.notes, note))
-    return replace(run, parameters=tuple(parameters))
 
 
 def _labelled(name: str, label: str, column: int) -> Parameter:
@@ -135,15 +127,15 @@ def _labelled(name: str, label: str, column: int) -> Parameter:
 
 
 def _read_chains(paths: Sequence[Path], root: Root) -> Run:
-    tables, notes = open_chains(paths, root.folder)
+    run, tables = open_weighted(paths, root.folder)
     kept: list[SampleTable] = []
     marks = []
     for table, copied in zip(tables, _copied_rows(tables), strict=True):
         updates = [rows for rows, comment in table.comments if "update proposal" in comment]
         if copied:
-            notes.append(f"{copied} rows of {table.name} recur in a restart, so count once.")
+            run = run.noting(f"{copied} rows of {table.name} recur in a restart, so count once.")
         if len(table) - copied > _SHARED_ROWS or not copied:
-            kept.append(Part(table, np.arange(copied, len(table))) if copied else table)
+            kept.append(RowSubset(table, np.arange(copied, len(table))) if copied else table)
             marks.append(max(max(updates, default=0) - copied, 0))
     left = [len(table) - mark for table, mark in zip(kept, marks, strict=True)]
     if sum(left) < min(_FEWEST_ROWS, sum(marks)):
@@ -153,18 +145,9 @@ def _read_chains(paths: Sequence[Path], root: Root) -> Run:
             "Continue the run with --update 0 or, to use them anyway, delete those lines."
         )
     if ended := [table.name for table, rows in zip(kept, left, strict=True) if not rows]:
-        notes.append(f"Left out, as they end on an update of the proposal: {', '.join(ended)}.")
-    return Run(
-        format="MontePython",
-        source=str(root),
-        tables=tuple(kept),
-        parameters=tuple(unnamed(tables[0].width - 2, start=2)),
-        files=listed(*(table.path for table in tables)),
-        weight=0,
-        log_posterior={1: -1.0},
-        marked_burn_in=tuple(marks) if any(marks) else (),
-        notes=tuple(notes),
-    )
+        run = run.noting(f"Left out, as they end on an update of the proposal: {', '.join(ended)}.")
+    run = replace(run, format="MontePython", tables=tuple(kept), log_posterior={1: -1.0})
+    return replace(run, marked_burn_in=tuple(marks) if any(marks) else ())
 
 
 def _copied_rows(tables: Sequence[TextTable]) -> list[int]:
@@ -186,30 +169,26 @@ def _read_walkers(root: Root, varying: int) -> Run:
     folder = Root.of(root.folder / "CH")
     raw = [path for path in folder.matching(r".*prob\.out") if "burnin" not in path.name]
     if exports := root.matching(_WALKERS):
-        tables, notes = open_chains(exports, root.folder)
-        table: SampleTable = tables[0]
-        first, log = 2, 1
+        run, (table, *_) = open_weighted(exports[:1], root.folder)
+        log = 1
     elif len(raw) == 1 and (points := folder.file(raw[0].name.replace("prob.out", ".out"))):
-        (stored,), notes = open_chains([points], points)
-        tables = [stored, *open_chains(raw, points)[0]]
-        rows = np.arange(min(map(len, tables)))  # a killed run may have written more of one
-        table = Joined((stored,), stored.width, tables[1].read([0], rows))
-        first, log = 0, stored.width
+        run, (table,) = open_chains([points], points)
+        _, (logs,) = open_chains(raw, points)
+        rows = np.arange(min(len(table), len(logs)))  # A killed run may have written more of one.
+        log = table.width
+        run = with_columns(run, log, log_posterior=logs.read([0], rows)).with_files(*raw)
     else:
         raise Refusal(f"{folder.folder} lacks CosmoHammer's NAME.out or NAMEprob.out. Restore it.")
-    parameters = unnamed(min(varying, tables[0].width - first), start=first)
-    columns = [p.column for p in parameters]
-    run = Run(
+    columns = [p.column for p in run.parameters[:varying]]
+    run = replace(
+        run,
         format="MontePython CosmoHammer",
-        source=str(root.folder),
-        tables=(table,),
-        parameters=tuple(parameters),
-        files=listed(*(each.path for each in tables)),
-        log_posterior={log: _sign_of_log(spread(table, [log, *columns], 2000))},
+        parameters=run.parameters[:varying],
+        weight=None,
+        log_posterior={log: _sign_of_log(sample_rows(run.tables[0], [log, *columns], 2000))},
         temperature=1.0,
-        notes=tuple(notes),
     )
-    return as_ensemble(run, _count_walkers(table, columns[0]))
+    return as_ensemble(run, _count_walkers(run.tables[0], columns[0]))
 
 
 def _sign_of_log(values: Array) -> float:
@@ -245,13 +224,9 @@ def _read_nested(root: Root, settings: Settings) -> tuple[Run, list[Entry]]:
             raw = folder.at(names.name.partition(".paramnames")[0] + joint)
             if raw.file(".txt") and sampler.FILES.claims(raw):
                 run = sampler.read(raw, Options())
-                return replace(
-                    run, format=f"MontePython {run.format}", files=(*run.files, str(names))
-                ), order
-    modes = [Root.of(folder) for folder in root.matching(r"mode_\d+")]
-    exports = root.matching(_EXPORTS) or [
-        path for mode in modes for path in mode.matching(_EXPORTS)
-    ]
+                return replace(run, format=f"MontePython {run.format}").with_files(names), order
+    modes = [Root.of(folder).matching(_EXPORTS) for folder in root.matching(r"mode_\d+")]
+    exports = root.matching(_EXPORTS) or [path for mode in modes for path in mode]
     if len(exports) != 1:
         raise Refusal(
             f"{root.folder} holds no chains (DATE_STEPS__N.txt), and no single export of a nested "
@@ -259,16 +234,10 @@ def _read_nested(root: Root, settings: Settings) -> tuple[Run, list[Entry]]:
         )
     if "NS" in exports[0].name:
         order = [entry for entry in settings.entries.values() if entry in order]
-    run = _read_chains(exports, root)
-    stats = Root.of(root.folder / "NS").matching(r".*stats\.dat")
-    return replace(
-        run,
-        format="MontePython nested",
-        kind="nested",
-        log_likelihood=run.log_posterior,
-        ln_evidence=read_evidence(stats[0] if stats else None, multinest.EVIDENCE),
-        files=run.files + listed(*stats[:1]),
-    ), order
+    stats = Root.of(root.folder / "NS").matching(r".*stats\.dat")[:1]
+    ln_evidence = read_evidence(stats[0] if stats else None, multinest.EVIDENCE)
+    run = _read_chains(exports, root).with_files(*stats)
+    return replace(run, format="MontePython nested", kind="nested", ln_evidence=ln_evidence), order
 
 
 FILES = FileFormat(

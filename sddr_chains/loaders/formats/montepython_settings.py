@@ -10,9 +10,9 @@ from ...common.errors import Refusal
 from ...expressions import Expression
 from ...priors import Distribution, normal, uniform
 from .. import theory
-from ..fields import to_number
 from ..files import read_text
 from ..run import Parameter
+from ..text import to_number
 
 _ENTRY = re.compile(r"""(?m)^\s*data\.parameters\[\s*['"]([^'"]+)['"]\s*\]\s*=\s*[\[(]([^\]\n]*)""")
 _ARGUMENT = re.compile(r"""['"](\w+)['"]\s*(?:\]\s*=|:)\s*('[^']*'|"[^"]*"|[^\s,}]+)""")
@@ -28,11 +28,11 @@ class Entry:
     low: float
     high: float
     scale: float
-    role: str  # "varying", "fixed", "derived" or "derived_lkl"
-    flat: bool  # False if a Gaussian is appended, which only some forks apply
+    role: str  # It is "varying", "fixed", "derived" or "derived_lkl".
+    flat: bool  # It is False if a Gaussian is appended, which only some forks apply.
 
     def parameter(self, column: int, label: str) -> Parameter:
-        label = label if self.scale == 1 else ""  # MontePython's labels include the scale
+        label = label if self.scale == 1 else ""  # MontePython's labels include the scale.
         if self.role == "varying":
             varying = Parameter(self.name, column, label, False, self.scale, self.low, self.high)
             doubt = (
@@ -50,12 +50,12 @@ class Settings:
 
     entries: Mapping[str, Entry]
     values: Mapping[tuple[str, str], str]
-    arguments: Mapping[str, str]  # passed straight to CLASS
+    arguments: Mapping[str, str]  # These are passed straight to CLASS.
 
     @classmethod
     def read(cls, path: Path) -> "Settings":
         text = re.sub(r"#.*", "", read_text(path))
-        text = re.sub(r",[ \t\r]*\n", ", ", text)  # lists continued on the next line
+        text = re.sub(r",[ \t\r]*\n", ", ", text)  # A list may continue on the next line.
         entries = {name: _entry(name, fields, path) for name, fields in _ENTRY.findall(text)}
         if not entries:
             raise Refusal(f"{path} lists no data.parameters. Restore the one MontePython wrote.")
@@ -81,19 +81,20 @@ class Settings:
 
     def prior(self, entry: Entry) -> Distribution | None:
         """Flat between the limits, times any Gaussians that likelihoods add."""
-        precision = pull = 0.0
+        gaussians = []
         for owner in re.findall(r"\w+", self.values.get(("data", "experiments"), "")):
             centre, sd = (
                 to_number(self.values.get((owner, f"{entry.name}_prior_{key}"), ""))
-                for key in ("center", "variance")  # the "variance" is a standard deviation
+                for key in ("center", "variance")  # The "variance" is a standard deviation.
             )
             used = self.values.get((owner, "use_nuisance"), repr(entry.name))
             if centre is not None and sd and entry.name in re.findall(r"\w+", used):
-                precision, pull = precision + sd**-2, pull + centre * sd**-2
+                gaussians.append((centre, sd**-2))
         if not entry.flat:
             return None
-        if precision:
-            return normal(pull / precision, precision**-0.5).truncated(entry.low, entry.high)
+        if precision := sum(weight for _, weight in gaussians):
+            mean = sum(centre * weight for centre, weight in gaussians) / precision
+            return normal(mean, precision**-0.5).truncated(entry.low, entry.high)
         return uniform(entry.low, entry.high) if math.isfinite(entry.high - entry.low) else None
 
 
@@ -101,7 +102,7 @@ def _entry(name: str, text: str, path: Path) -> Entry:
     fields = [field.strip().strip("'\"") for field in text.rstrip(") \t\r").split(",")]
     try:
         start, step, scale = (_number(fields[index]) for index in (0, 3, 4))
-        limits = (  # the integer -1 means no limit; -1.0 is a limit
+        limits = (  # The integer -1 means no limit, but -1.0 is a limit.
             scale
             * (sign * math.inf if field.replace(" ", "") in ("None", "-1") else _number(field))
             for field, sign in zip(fields[1:3], (-1, 1), strict=True)

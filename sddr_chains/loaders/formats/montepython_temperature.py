@@ -12,15 +12,16 @@ from ...common.arrays import Array
 from ...common.errors import Refusal
 from ...priors.distributions import Normal
 from ..run import Run
+from ..tables import even_rows
 from ..temperature import TEMPERATURE_OPTION
 
-_STRETCHES = 10  # per chain; the later half of them stand for the posterior
-_ROWS = 4000  # read from the whole run
-_FEWEST_ROWS = 40  # in a stretch
-_SIGMAS = 4  # by which a variance must pass its limit
-_MARGIN = 1.2  # a likelihood that is not log-concave can widen a posterior a little
-_GAP = 10  # standard deviations of −ln L, between stretches that sample the same region
-_QUADRATIC = 0.9  # share of the variance of −ln L that a quadratic explains, if it is Gaussian
+_STRETCHES = 10  # Each chain is cut into these, and the later half stand for the posterior.
+_ROWS = 4000  # This many rows are read from the whole run.
+_FEWEST_ROWS = 40  # A stretch has at least this many.
+_SIGMAS = 4  # A variance must pass its limit by this many standard errors.
+_MARGIN = 1.2  # A likelihood that is not log-concave can widen a posterior a little.
+_GAP = 10  # This many standard deviations of −ln L between stretches cannot be chance.
+_QUADRATIC = 0.9  # A quadratic explains this share of a Gaussian's variance in −ln L.
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ def with_checked_temperature(run: Run, stated: float | None) -> Run:
         # Under any log-concave density in d dimensions, the variance of its log is at most d.
         if least[0] > len(least[1:]) and _is_quadratic(np.vstack([s.values for s in late])):
             sign = "−ln L scatters more than it can at the temperature that it was written for"
-            if stated not in (None, 1):  # a modified code tempered the steps but not the column
+            if stated not in (None, 1):  # A modified code tempered the steps but not the column.
                 return replace(run, log_posterior={1: -1 / (stated or 1)})
     if stated is not None:
-        doubts = [f"The run looks hotter than the stated temperature: {sign}."] if sign else []
-        return replace(run, doubts=(*run.doubts, *doubts))
+        doubt = f"The run looks hotter than the stated temperature: {sign}."
+        return run.doubting(doubt) if sign else run
     if sign:
         raise Refusal(
             f"{run.source} seems to have been sampled with MontePython's -T: {sign}. State its "
@@ -61,18 +62,17 @@ def with_checked_temperature(run: Run, stated: float | None) -> Run:
         "MontePython does not record its temperature, so T = 1 is assumed. If the run used -T, "
         f"state that with {TEMPERATURE_OPTION}."
     )
-    return replace(run, notes=(*run.notes, note))
+    return run.noting(note)
 
 
 def _stretches(run: Run) -> list[_Stretch]:
-    columns = [0, 1, *(p.column for p in run.parameters if not p.derived)]
+    columns = [0, 1, *(p.column for p in run.sampled)]
     fewest = _STRETCHES * _FEWEST_ROWS
     stretches = []
     for table, first in zip(run.tables, run.marked_burn_in or [0] * len(run.tables), strict=True):
         if len(table) - first < fewest:
             continue
-        count = max(_ROWS // len(run.tables), fewest)
-        rows = np.unique(np.linspace(first, len(table) - 1, count).astype(int))
+        rows = even_rows(table, max(_ROWS // len(run.tables), fewest), first)
         for number, part in enumerate(np.array_split(rows, _STRETCHES)):
             stored = table.read(columns, part)
             weights, values = stored[:, 0], stored[:, 1:]
@@ -103,8 +103,7 @@ def _refuse_mixture(stretches: list[_Stretch]) -> None:
 
 def _wider_than_prior(run: Run, variances: Array, temperature: float) -> str:
     """Data narrow a Gaussian prior, whereas tempering multiplies its variance by T."""
-    sampled = (p for p in run.parameters if not p.derived)
-    for parameter, variance in zip(sampled, variances, strict=True):
+    for parameter, variance in zip(run.sampled, variances, strict=True):
         shape = run.prior.marginals.get(parameter.name)
         if isinstance(shape, Normal):
             ratio = variance * (parameter.scale / shape.sd) ** 2

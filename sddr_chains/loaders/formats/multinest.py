@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..base import FileFormat, Options
-from ..files import Root, expecting_layout, listed, read_json
-from ..naming import with_names, with_paramnames
+from ..files import Root, expecting_layout, read_json
 from ..nested import read_dead_points, read_equal_weights, read_evidence, read_weighted
-from ..ranges import with_ranges_file
+from ..parameters import with_names, with_paramnames, with_ranges_file
 from ..run import Run
 
 EVIDENCE = r"Global (?:Log-)?Evidence\s*:"
@@ -37,21 +36,16 @@ def read(root: Root, options: Options) -> Run:
         run = read_dead_points(dead, root.file("phys_live.points"), births=False, after=2)
     else:
         equal = root.listing[f"{root.prefix}post_equal_weights.dat"]
-        run = read_equal_weights(equal, skip=0, log_likelihood=-1, factor=1.0)
-    shared = root.at(re.sub(r"[-_.]\d*[-_]?$", "", root.prefix))  # run_1 and run_2 share names
+        run = read_equal_weights(equal, slice(-1), {-1: 1.0})
+    shared = root.at(re.sub(r"[-_.]\d*[-_]?$", "", root.prefix))  # run_1 and run_2 share names.
     run = with_paramnames(run, root.file(".paramnames") or shared.file(".paramnames"))
-    if names := root.file("params.json"):  # PyMultiNest's convention
+    if names := root.file("params.json"):  # PyMultiNest keeps the names here.
         with expecting_layout(names):
             run = with_names(run, list(map(str, read_json(names))))
-    run = with_ranges_file(run, root.file(".ranges"))
     stats = root.file("stats.dat")
-    return replace(
-        run,
-        format="MultiNest",
-        source=str(root),
-        files=run.files + listed(stats, names),
-        ln_evidence=read_evidence(stats, EVIDENCE),
-    )
+    run = with_ranges_file(run, root.file(".ranges")).with_files(stats, names)
+    ln_evidence = read_evidence(stats, EVIDENCE)
+    return replace(run, format="MultiNest", source=str(root), ln_evidence=ln_evidence)
 
 
 FILES = FileFormat(

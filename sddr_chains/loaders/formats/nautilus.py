@@ -12,8 +12,8 @@ from ...priors import Prior, as_distribution
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root
 from ..hdf5 import holding
-from ..naming import with_prior
 from ..nested import evidence
+from ..parameters import with_prior
 from ..run import Run
 from .arrays import nested_from_arrays
 
@@ -25,7 +25,7 @@ def _is_posterior(source: Any) -> bool:
         return all(key in source for key in EXPORTED)
     if isinstance(source, tuple) and len(source) in (3, 4):
         vectors = all(isinstance(each, np.ndarray) and each.ndim == 1 for each in source[1:3])
-        return vectors and abs(np.logaddexp.reduce(source[1])) < 1e-6  # normalised log-weights
+        return vectors and abs(np.logaddexp.reduce(source[1])) < 1e-6  # The weights sum to 1.
     return is_instance(source, "nautilus", "Sampler")
 
 
@@ -55,9 +55,8 @@ def _read_object(source: Any, options: Options) -> Run:
     entries = dict(zip(source.prior.keys, source.prior.dists, strict=True))
     fixed = {name: float(entry) for name, entry in entries.items() if isinstance(entry, Real)}
     shapes = {name: as_distribution(e) for name, e in entries.items() if hasattr(e, "dist")}
-    aliases = [name for name, entry in entries.items() if isinstance(entry, str)]
-    parameters = tuple(replace(p, derived=p.name in aliases) for p in run.parameters)
-    return with_prior(replace(run, parameters=parameters, fixed=fixed), Prior(shapes))
+    run = run.with_derived(p for p in run.parameters if isinstance(entries.get(p.name), str))
+    return with_prior(replace(run, fixed=fixed), Prior(shapes))
 
 
 def _refuse_checkpoint(root: Root, options: Options) -> Run:

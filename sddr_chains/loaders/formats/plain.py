@@ -1,32 +1,25 @@
 """Plain tables: text, ``.npy``, ``.npz``, data frames and dictionaries of columns."""
 
 import re
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from ...common.errors import Refusal
-from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options
-from ..columns import interpret
-from ..delimited import columns_with_digits, read_table
-from ..fields import is_row
-from ..files import Root, decode, first_bytes, listed, opened
-from ..naming import NAMES_OPTION, label, named, spelling, unnamed, with_names
+from ..base import NAMES_OPTION, WHOLE_NAME, FileFormat, ObjectFormat, Options
+from ..columns import LOG_WEIGHT, WEIGHT, interpret
+from ..files import Root, decode, first_bytes, read_numpy
+from ..parameters import label, named, spelling, unnamed, with_names
 from ..run import ArrayTable, Run
 from ..tables import usable
-from ..weights import LOG_WEIGHT, WEIGHT
+from ..text import TextTable, is_row, split_cells, to_number
 from . import dynesty, nautilus
 from .arrays import run_from_arrays
 
 _SUFFIXES = (".txt", ".dat", ".csv", ".tsv", ".npy", ".npz")
-_CORRUPT = ValueError, EOFError, OSError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error
 _NUMPY, _PICKLE = (b"\x93NUMPY", b"PK\x03\x04"), tuple(b"\x80%c" % n for n in range(2, 6))
 
 
@@ -34,7 +27,7 @@ def _claims(root: Root) -> list[Path]:
     path = root.file("")
     if path is None or root.prefix.lower().endswith(_SUFFIXES):
         return [path] if path else []
-    head = first_bytes(path) if path == root.chosen else b""  # any name, if asked for by name
+    head = first_bytes(path) if path == root.chosen else b""  # A chosen file may have any name.
     rows = (re.split(r"[\s,;]+", line.strip()) for line in decode(head).splitlines())
     return [path] if head.startswith(_NUMPY + _PICKLE) or any(map(is_row, rows)) else []
 
@@ -48,16 +41,18 @@ def read(root: Root, options: Options) -> Run:
             "If you trust it, unpickle it in Python and pass the object."
         )
     run = _read_numpy(path, options) if head.startswith(_NUMPY) else _read_text(path, options)
-    return replace(run, source=str(path), files=listed(path))
+    return replace(run, source=str(path)).with_files(path)
 
 
 def _read_text(path: Path, options: Options) -> Run:
-    table, header = read_table(path)
+    table = TextTable(path, delimiters="\t;|,")
+    header = [_header_cells(line, table.delimiter) for line in table.header]
     _, notes = usable([table], path)
-    numeric = columns_with_digits(table)
-    numbering = [row[0].strip('"') for row in table.first_rows(3)]
+    rows = table.first_rows()
+    numeric = _columns_with_digits(rows)
+    numbering = [row[0].strip('"') for row in rows[:3]]
     if header and len(header[-1]) == table.width - 1 and numbering == ["1", "2", "3"]:
-        header[-1].insert(0, "")  # R gives its row numbers no name
+        header[-1].insert(0, "")  # R gives its row numbers no name.
     names, labels = _header_rows(header, table.width, list(numeric))
     if names is None and options.names is None and any(len(cells) > 1 for cells in header):
         raise Refusal(
@@ -65,7 +60,7 @@ def _read_text(path: Path, options: Options) -> Run:
             f"Repair the header, or name them with {NAMES_OPTION}."
         )
     parameters = named(names) if names else unnamed(table.width)
-    parameters = [  # a column such as dates counts as derived, so is read only if asked for
+    parameters = [  # A column such as dates counts as derived, so is read only if asked for.
         replace(p, label=label(labels[p.column]), derived=p.derived or not numeric[p.column])
         for p in parameters
         if p.column in numeric
@@ -74,13 +69,30 @@ def _read_text(path: Path, options: Options) -> Run:
     return _interpreted(run, options)
 
 
+def _columns_with_digits(rows: list[list[str]]) -> dict[int, bool]:
+    """The columns that hold more than words and gaps, and whether they hold any number."""
+    found = {}
+    for index, column in enumerate(zip(*rows, strict=True)):
+        if cells := [cell for cell in column if re.match(r"\W*(\d|inf$)", cell)]:
+            found[index] = any(to_number(cell) is not None for cell in cells)
+    return found
+
+
+def _header_cells(line: str, delimiter: str | None) -> list[str]:
+    """A header may be a comment, and may part its names by spaces whatever the rows do."""
+    line = line.lstrip("# ")
+    if delimiter and delimiter in line:
+        return split_cells(line, delimiter)
+    return [cell.strip("\"',") for cell in re.findall(r'"[^"]*"|\S+', line)]
+
+
 def _header_rows(
     header: list[list[str]], width: int, numeric: Sequence[int]
 ) -> tuple[list[str] | None, list[str]]:
     """Names and labels. The names are on the last line that has one for every column."""
     no_labels = [""] * width
     if len(header) == 3 and header[1][:1] == ["labels"] and header[2][1:2] == ["weights"]:
-        return ["", "weight", *header[0][2:]], ["", "", *header[1][2:]]  # anesthetic's CSV
+        return ["", "weight", *header[0][2:]], ["", "", *header[1][2:]]  # anesthetic writes so.
     if len(header) == 2 and header[1][1:2] == ["weights"] and not any(header[1][2:]):
         return ["", "weight", *header[0][2:]], no_labels
     for cells in reversed(header):
@@ -92,15 +104,7 @@ def _header_rows(
 
 
 def _read_numpy(path: Path, options: Options) -> Run:
-    try:
-        with opened(path) as stream:
-            content = np.load(BytesIO(stream.read()), allow_pickle=False)
-        if not isinstance(content, np.ndarray):
-            content, pickled = _plain_entries(content)
-    except Refusal:
-        raise
-    except _CORRUPT as error:
-        raise Refusal(f"Cannot read {path}: {error}. Save it again as plain arrays.") from None
+    content, pickled = read_numpy(path)
     if isinstance(content, np.ndarray):
         return from_array(content, path.name, options)
     if not pickled:
@@ -113,20 +117,7 @@ def _read_numpy(path: Path, options: Options) -> Run:
         run = _read_object(content, options)
     except Refusal as refusal:
         raise Refusal(f"{refusal} {note}") from None
-    return replace(run, notes=(*run.notes, note))
-
-
-def _plain_entries(archive: Any) -> tuple[dict[str, Any], list[str]]:
-    """An archive's arrays, and the names of the entries that are pickled objects instead."""
-    arrays, pickled = {}, []
-    for key in archive:
-        try:
-            arrays[key] = archive[key]
-        except ValueError as error:
-            if "allow_pickle" not in str(error):  # NumPy has no other way to say so
-                raise
-            pickled.append(key)
-    return arrays, pickled
+    return run.noting(note)
 
 
 def from_array(values: Any, name: str, options: Options) -> Run:
@@ -166,9 +157,9 @@ def _with_values(columns: Mapping[str, Any], options: Options) -> tuple[dict[str
 
 def _interpreted(run: Run, options: Options) -> Run:
     with_a_name = (p for p in run.parameters if p.name not in ("", "Unnamed: 0"))
-    run = replace(run, parameters=tuple(with_a_name))  # the others are row numbers
+    run = replace(run, parameters=tuple(with_a_name))  # The others are row numbers.
     if options.names is not None and len(options.names) == len(run.parameters):
-        run = with_names(run, options.names)  # else they may name what remains as parameters
+        run = with_names(run, options.names)  # Other lists are applied to what remains.
     return interpret(run, options)
 
 
@@ -180,8 +171,8 @@ def _read_object(source: Any, options: Options) -> Run:
         if len(dict(columns)) < len(columns):
             raise Refusal("The data frame has two columns of one name. Rename one of them.")
         index = getattr(source, "index", None)
-        levels = [name for name in getattr(index, "names", ()) if name in ("chain", "walker")]
-        columns += [(name, index.get_level_values(name)) for name in levels]  # type: ignore[union-attr]
+        numbers = [name for name in getattr(index, "names", ()) if name in ("chain", "walker")]
+        columns += [(name, index.get_level_values(name)) for name in numbers]  # type: ignore[union-attr]
         return from_columns(dict(columns), "data frame", options)
     if dynesty.is_result(source):
         return dynesty.read(source, options)

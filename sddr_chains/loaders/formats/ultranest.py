@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ...common.errors import Refusal
-from ..base import FileFormat, ObjectFormat, Options, is_instance
-from ..files import Root, expecting_layout, listed, read_json
+from ..base import NAMES_OPTION, FileFormat, ObjectFormat, Options, is_instance
+from ..files import Root, expecting_layout, read_json
 from ..hdf5 import open_hdf5
-from ..naming import NAMES_OPTION, named, with_names
-from ..nested import check_whole, evidence, from_contours, read_equal_weights
+from ..nested import check_whole, evidence, read_equal_weights, with_contours
+from ..parameters import named, with_names
 from ..run import ArrayTable, Run
-from ..tables import open_chains
+from ..tables import open_weighted
 from ..text import TextTable
 from .arrays import nested_from_arrays
 
@@ -62,7 +62,7 @@ def _read_files(root: Root, options: Options) -> Run:
     summary = read_json(files["results.json"]) if "results.json" in files else {}
     with expecting_layout(home):
         run = _read_samples(home, files, summary.get("paramnames") or options.names)
-        run = replace(run, source=str(home), files=run.files + listed(files.get("results.json")))
+        run = replace(run, source=str(home)).with_files(files.get("results.json"))
         return _with_summary(run, summary)
 
 
@@ -72,7 +72,7 @@ def _read_samples(home: Path, files: Mapping[str, Path], names: Sequence[str] | 
     if "weighted_post.txt" in files:
         return _read_weighted(files["weighted_post.txt"])
     if path := files.get("equal_weighted_post.txt"):
-        run = read_equal_weights(path, skip=0, log_likelihood=None, factor=1.0)
+        run = read_equal_weights(path, slice(None), {})
         return with_names(run, _header(TextTable(path).header) or names)
     raise Refusal(
         f"{home / 'info' / 'results.json'} is missing, so the UltraNest run may be unfinished. "
@@ -89,28 +89,19 @@ def _read_points(path: Path, names: Sequence[str]) -> Run:
     if not (0 < sampled <= len(names) and len(points) > 1 and ((cube >= 0) & (cube <= 1)).all()):
         raise Refusal(f"{path} does not hold samples of the {len(names)} parameters named.")
     table = ArrayTable(path.name, points[:, -len(names) :])
-    run = from_contours([table], len(names), points[:, 1], points[:, 0])
-    flagged = (replace(p, derived=p.derived or p.column >= sampled) for p in named(names))
-    return replace(run, parameters=tuple(flagged), files=listed(path))
+    run = Run("UltraNest", str(path), (table,), tuple(named(names))).with_files(path)
+    run = run.with_derived(run.parameters[sampled:])
+    return with_contours(run, len(names), points[:, 1], points[:, 0])
 
 
 def _read_weighted(path: Path) -> Run:
-    (table,), notes = open_chains([path], path)
+    run, (table,) = open_weighted([path], path)
     names = _header(table.header)
     if names[:2] != ["weight", "logl"] or len(names) != table.width:
         raise Refusal(f"{path} lacks UltraNest's header line, 'weight logl ...'. Restore it.")
     check_whole(table.read([0])[:, 0], path, normalised=True)
-    return Run(
-        format="UltraNest",
-        source=str(path),
-        tables=(table,),
-        parameters=tuple(named(names[2:], start=2)),
-        kind="nested",
-        files=listed(path),
-        weight=0,
-        log_likelihood={1: 1.0},
-        notes=tuple(notes),
-    )
+    parameters = tuple(named(names[2:], start=2))
+    return replace(run, parameters=parameters, kind="nested", log_likelihood={1: 1.0})
 
 
 def _header(lines: list[str]) -> list[str]:
@@ -119,9 +110,9 @@ def _header(lines: list[str]) -> list[str]:
 
 def _with_summary(run: Run, summary: Mapping[str, Any]) -> Run:
     sampled = len(summary.get("maximum_likelihood", {}).get("point_untransformed", run.parameters))
-    flagged = (replace(p, derived=p.derived or i >= sampled) for i, p in enumerate(run.parameters))
+    run = run.with_derived(run.parameters[sampled:])
     ln_evidence = evidence(summary.get("logz"), summary.get("logzerr"))
-    return replace(run, format="UltraNest", parameters=tuple(flagged), ln_evidence=ln_evidence)
+    return replace(run, format="UltraNest", ln_evidence=ln_evidence)
 
 
 def _is_result(source: Any) -> bool:
