@@ -132,6 +132,7 @@ L = pair((0.3, 0.4), (0.25, 0.4), 0.6)
 BOX = ((-2, 2), (-3, 3))
 TILTED = Model(L, BOX, (0.3, 0.4), (0.35, 0.55))
 CUT = replace(TILTED, factor=lambda x, y: x + y < 1, declared="lambda x, y: np.log(x + y < 1)")
+EDGE = replace(TILTED, box=((0, 2), BOX[1]))
 TIE = pair((0, 0), (0.5, 0.6), -0.7)
 TIED = replace(
     TILTED,
@@ -179,7 +180,7 @@ def on_hyperbola():
     return mean_over(lambda x: S(x, 1 / x), (1 / 3, 3), weight=lambda x: 1 / x)
 
 
-X0 = {"x": 0}
+X0, XY0 = {"x": 0}, {"x": 0, "y": 0}
 CASES = {
     "narrower base prior": Case(
         TILTED, ratio(X0, base_priors={"y": (-0.3, 1)}), at_zero(-0.3, 1), naive=plain(X0)
@@ -285,6 +286,86 @@ CASES = {
         lambda chain, seed=0: sddr.region(chain, "-0.2 < x < 0.2", against="all").estimate,
         lambda: mean_over(L, (-0.2, 0.2), BOX[1], weight=CUT.factor),
         naive=lambda chain: np.log(chain.weights @ (abs(chain["x"]) < 0.2)),
+    ),
+    "alternative without the point": Case(
+        TILTED,
+        ratio(X0, new_priors={"x": (0.2, 2)}),
+        at_zero(-3, 3),
+        lambda: mean_over(L, (0.2, 2), BOX[1]),
+        plain(X0),
+    ),
+    "zero against a log prior": Case(
+        EDGE,
+        ratio(X0, new_priors={"x": "loguniform(1e-3, 1)"}),
+        at_zero(-3, 3),
+        lambda: mean_over(lambda u, y: L(np.exp(u), y), (np.log(1e-3), 0), BOX[1]),
+        plain(X0),
+    ),
+    "sub-model": Case(
+        CUT,
+        ratio(X0, within={"y": 0}),
+        lambda: L(0, 0),
+        lambda: mean_over(lambda x: L(x, 0), (-2, 1)),
+        plain({"x": 0, "y": 0}),
+    ),
+    "one point against another": Case(
+        TILTED,
+        ratio(X0, within={"x": 0.5}),
+        at_zero(-3, 3),
+        lambda: mean_over(lambda y: L(0.5, y), BOX[1]),
+        plain(X0),
+    ),
+    "sub-model, new prior and data": Case(
+        TILTED,
+        ratio(
+            X0, within={"y": 0}, new_priors={"x": (0.1, 1)}, add_data={"x + y": "normal(0, 0.5)"}
+        ),
+        lambda: L(0, 0) * gauss(0, 0, 0.5),
+        lambda: mean_over(lambda x: L(x, 0) * gauss(x, 0, 0.5), (0.1, 1)),
+        lambda chain: ratio(X0, within={"y": 0})(chain).value,
+    ),
+    "new cut": Case(
+        TILTED,
+        ratio(X0, new_cuts="x + y > 0.5"),
+        at_zero(-3, 3),
+        lambda: mean_over(L, *BOX, weight=lambda x, y: x + y > 0.5),
+        plain(X0),
+    ),
+    "added data": Case(
+        TILTED,
+        ratio(X0, add_data={"y": "normal(0.8, 0.3)"}),
+        lambda: mean_over(lambda y: L(0, y) * gauss(y, 0.8, 0.3), BOX[1]),
+        lambda: mean_over(lambda x, y: L(x, y) * gauss(y, 0.8, 0.3), *BOX),
+        plain(X0),
+    ),
+    "added data on the tested parameter": Case(
+        TILTED,
+        ratio(X0, add_data={"x": "normal(0.4, 0.1)"}),
+        lambda: at_zero(-3, 3)() * gauss(0, 0.4, 0.1),
+        lambda: mean_over(lambda x, y: L(x, y) * gauss(x, 0.4, 0.1), *BOX),
+        plain(X0),
+    ),
+    "added data on a derived column": Case(
+        POSITIVE,
+        ratio({"x": 0.9}, add_data={"z": "normal(1.5, 0.2)"}),
+        lambda: mean_over(lambda y: S(0.9, y) * gauss(0.9 * y, 1.5, 0.2), (0.2, 3)),
+        lambda: mean_over(lambda x, y: S(x, y) * gauss(x * y, 1.5, 0.2), *POSITIVE.box),
+        plain({"x": 0.9}),
+        np.multiply,
+    ),
+    "sensitivity of a region": Case(
+        EDGE,
+        lambda chain, seed=0: sddr.sensitivity(chain, region="x > 0.4", widths=[8]).estimates[0],
+        lambda: mean_over(L, (0.4, 8), BOX[1]),
+        lambda: mean_over(L, (0, 0.4), BOX[1]),
+        lambda chain: sddr.region(chain, "x > 0.4").ln_b01,
+    ),
+    "two priors widened together": Case(
+        TILTED,
+        lambda chain, seed=0: sddr.sensitivity(chain, XY0, vary="x,y", widths=[0.25]).estimates[0],
+        lambda: L(0, 0),
+        lambda: mean_over(L, (-0.5, 0.5), (-0.75, 0.75)),
+        lambda chain: plain(XY0)(chain) + 2 * np.log(0.25),
     ),
     "priors from the base run": Case(TILTED, with_base_run, at_zero(-0.3, 1), naive=plain(X0)),
 }

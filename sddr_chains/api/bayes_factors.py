@@ -35,6 +35,7 @@ def savage_dickey(
     method: str = "auto",
     rng: Any = None,
     prior_odds: float = 1.0,
+    best_fit: bool | None = None,
     **options: Unpack[ModelOptions],
 ) -> Result:
     """The Bayes factor of a base model against the extended model that a chain samples.
@@ -53,8 +54,21 @@ def savage_dickey(
         A seed for the estimators that draw points. The default gives the same digits each time.
     prior_odds : float, optional
         P(base) / P(extended) before the data. It changes the odds, not the Bayes factor.
+    best_fit : bool, optional
+        Whether to give Δχ² between the two best fits. By default it is given if the Bayes factor
+        needed a fit to the log-posterior anyway.
     new_priors : mapping, optional
-        Priors to use instead of the run's, by name, in both models.
+        Priors to use instead of the run's, by name. One on a tested parameter is the extended
+        model's alone, and may exclude the point.
+    new_cuts : str or list of str, optional
+        Conditions, such as ``"w + wa < -1"``, that cut the extended model's prior alone.
+    within : mapping of str to float, optional
+        Values that the extended model fixes, such as ``{"wa": 0}``. So does the base model,
+        unless `point` gives it others.
+    add_data : mapping, callable or array_like, optional
+        One more likelihood, in both models: distributions on any columns or expressions, such as
+        ``{"H0": "normal(73, 1.04)"}``; a function that returns ln L, whose arguments are named
+        for columns; or ln L at each of the loaded chain's rows.
     base_priors : mapping, optional
         The base model's priors on shared parameters, where they differ from the extended one's.
     base : Chain, path or object, optional
@@ -91,7 +105,8 @@ def savage_dickey(
     >>> print(f"{result.ln_b01:.1f}", result.evidence)
     -0.5 inconclusive, leaning to the extended model
     """
-    return run_test(source, point, method=method, rng=rng, prior_odds=prior_odds, **options)
+    own = {"method": method, "rng": rng, "prior_odds": prior_odds, "best_fit": best_fit}
+    return run_test(source, point, **own, **options)
 
 
 @public
@@ -113,7 +128,7 @@ def shelf(
         The log-amplitude, or an amplitude with a log-uniform prior.
     below : float, optional
         The upper end of the low-amplitude shelf. By default it is found from the chain.
-    prior_odds, new_priors, base_priors, base, prior_samples : optional
+    prior_odds, new_priors, new_cuts, add_data, base_priors, base, prior_samples : optional
         As for `savage_dickey`.
     names, priors, cuts, burn_in, weights, log_posterior, log_likelihood, temperature, group
         As for `load`.
@@ -166,7 +181,7 @@ def region(
         A condition, such as ``"mnu > 0.1"`` or ``"-1.1 < w < -0.9"``. Positive ln B01 favours it.
     against : str, optional
         Another condition, or "all" for the whole prior. By default, wherever `hypothesis` fails.
-    prior_odds, new_priors, prior_samples : optional
+    prior_odds, new_priors, add_data, prior_samples : optional
         As for `savage_dickey`.
     names, priors, cuts, burn_in, weights, log_posterior, log_likelihood, temperature, group
         As for `load`.

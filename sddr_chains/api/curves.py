@@ -1,6 +1,6 @@
 """How the Bayes factor changes with the prior's width, and with the test point."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, Unpack
@@ -13,10 +13,10 @@ from ..common.errors import Refusal
 from ..common.options import ModelOptions, public
 from ..common.progress import with_progress
 from ..estimators.fit import fit_of
-from ..questions import PointQuestion, ask_at_point
+from ..questions import PointQuestion, Question, ask, ask_at_point
 from ..questions.quantities import as_number, find, shortened
 from ..questions.widths import default_widths, family_of
-from ..report.conclusion import all_notes, provenance
+from ..report.conclusion import all_notes, prior_lines, provenance
 from ..report.curve import Curve, find_flips
 from ..uncertainty import Estimate
 from .bayes_factors import prepare
@@ -28,30 +28,35 @@ _MOST_POINTS = 10_000
 @public
 def sensitivity(
     source: Any,
-    point: Mapping[str, Any],
+    point: Mapping[str, Any] | None = None,
     *,
-    vary: str | None = None,
+    region: str | None = None,
+    against: str | None = None,
+    vary: str | Sequence[str] | None = None,
     widths: Iterable[float] | None = None,
     family: str | Callable[[float], Any] | None = None,
     method: str = "auto",
     rng: Any = None,
     **options: Unpack[ModelOptions],
 ) -> Curve:
-    """ln B01 against the width of one prior, and the width at which the preference flips.
+    """ln B01 against the width of a prior, and the width at which the preference flips.
 
     Parameters
     ----------
     source, point
         As for `savage_dickey`.
-    vary : str, optional
-        The parameter whose prior changes; by default the first one tested.
+    region, against : str, optional
+        A region to test in place of the point, and its alternative, as for `region`.
+    vary : str or list of str, optional
+        The parameter whose prior changes; by default the first one tested. Several are widened
+        together, and each of `widths` is then a factor on all their widths.
     widths : sequence of float, optional
         By default, from below the posterior's width to ten times the prior's, or past the flip.
     family : str or callable, optional
         The prior at each width: text such as ``"normal(-1, width)"``, or a function of the
         width. By default a uniform or log-uniform prior is stretched about the test point, and
         a Gaussian keeps its mean and limits.
-    method, rng, new_priors, base_priors, base, prior_samples : optional
+    method, rng, new_priors, new_cuts, within, add_data, base_priors, base, prior_samples : optional
         As for `savage_dickey`.
     names, priors, cuts, burn_in, weights, log_posterior, log_likelihood, temperature, group
         As for `load`.
@@ -74,28 +79,35 @@ def sensitivity(
     >>> print(np.exp(np.diff(curve.ln_b01)).round(2))
     [2.]
     """
-    chain, given = prepare(source, {"method": method, "rng": rng, **options})
-    question, fit = ask_at_point(chain, point, given), fit_of(chain, rng)
+    if bool(point) == bool(region):
+        raise Refusal("Give either a test point or --region CONDITION (Python: region=).")
+    own = {"region": region, "against": against, "rng": rng}
+    chain, given = prepare(
+        source, {"method": None if method == "auto" else method, **own, **options}
+    )
+    asked = ask if region or against else ask_at_point
+    question, fit = asked(chain, point, given), fit_of(chain, rng)
     start = question.ln_b01(fit, method)
     tested = [name for quantity in question.quantities for name in quantity.parameters]
     if vary is None and not tested:
         raise Refusal("Say which sampled parameter's prior to change with --vary (Python: vary=).")
-    name = tested[0] if vary is None else chain.resolve(str(vary))
-    shapes = family_of(question, name, family)
-    grid = (
-        default_widths(question, name, shapes, start) if widths is None else _grid(widths, "widths")
-    )
+    if isinstance(vary, str):
+        vary = [vary] if vary in chain else vary.split(",")
+    names = list(dict.fromkeys(chain.resolve(str(name).strip()) for name in vary or tested[:1]))
+    shapes = family_of(question, names, family)
+    grid = default_widths(question, shapes, start) if widths is None else _grid(widths, "widths")
     if grid[0] <= 0:
         raise Refusal(f"A width must be positive, not {grid[0]:g}.")
     others = named_priors(chain, given.get("new_priors"), "new_priors")
 
     def answer(width: float) -> Estimate:
         changed = question.models.options.copy()
-        changed["new_priors"] = others | {name: shapes.at(width)}
-        return ask_at_point(chain, point, changed).ln_b01(fit, method)
+        changed["new_priors"] = others | shapes.at(width)
+        return asked(chain, point, changed).ln_b01(fit, method)
 
     found = _answers(grid, answer, "width", refine=widths is None)
-    axis = name, chain.parameter(name).label, shapes.quantity, shapes.reference
+    label = chain.parameter(names[0]).label if len(names) == 1 else ""
+    axis = ",".join(names), label, shapes.quantity, shapes.reference
     record = {"widths": sorted(found), "family": family}
     return _curve("sensitivity", question, start, axis, found, record)
 
@@ -121,7 +133,7 @@ def scan(
         The tested quantity that moves; by default the first. The others keep their values.
     values : sequence of float, optional
         By default, four standard deviations either side of the mean, and out to the point.
-    method, rng, new_priors, base_priors, base, prior_samples : optional
+    method, rng, new_priors, new_cuts, within, add_data, base_priors, base, prior_samples : optional
         As for `savage_dickey`.
     names, priors, cuts, burn_in, weights, log_posterior, log_likelihood, temperature, group
         As for `load`.
@@ -205,7 +217,7 @@ def _estimates(found: Mapping[float, Estimate | Refusal]) -> tuple[Estimate | No
 
 def _curve(
     call: str,
-    question: PointQuestion,
+    question: Question,
     start: Estimate,
     axis: tuple[str, str, str, float],
     found: Mapping[float, Estimate | Refusal],
@@ -216,7 +228,12 @@ def _curve(
     stretches = groupby(found, key=lambda x: isinstance(found[x], Refusal))
     gaps = [list(xs) for refused, xs in stretches if refused]
     notes = [f"No answer from {xs[0]:.4g} to {xs[-1]:.4g}. {found[xs[0]]}" for xs in gaps]
-    options = {"point": question.point, "vary": name, **arguments, **question.models.options}
+    options = {
+        "point": question.point or None,
+        "vary": name,
+        **arguments,
+        **question.models.options,
+    }
     return Curve(
         "point" if call == "scan" else "width",
         name,
@@ -229,4 +246,6 @@ def _curve(
         question.labels,
         all_notes(question.chain, [*start.notes, *notes]),
         provenance(call, question.chain, options),
+        extended_model=question.extended_model,
+        prior=prior_lines(question),
     )

@@ -59,8 +59,10 @@ def table(
         Whether to show a bar. By default long work shows one in a terminal or a notebook.
     region, against, below : optional
         A region to test in place of `at`, as for `region`; the end of a shelf, as for `shelf`.
-    method, rng, prior_odds, new_priors, base_priors, base, prior_samples : optional
+    method, rng, prior_odds, best_fit, new_priors, new_cuts, within, add_data : optional
         As for `savage_dickey`, for runs that do not set them.
+    base_priors, base, prior_samples : optional
+        Likewise.
     names, priors, cuts, burn_in, weights, log_posterior, log_likelihood, temperature, group
         As for `load`, likewise.
 

@@ -315,7 +315,7 @@ def load(
     else:
         samples, stated["burn_in"] = Samples(run, select(run, burn_in)), burn_in
     stated["priors"] = {**stated.get("priors", {}), **named_priors(samples, priors, "priors")}
-    stated["cuts"] = [*stated.get("cuts", ()), *_listed(cuts)]
+    stated["cuts"] = [*stated.get("cuts", ()), *cuts_listed(cuts)]
     if not isinstance(source, Chain):
         samples = with_derived(samples, stated["priors"])
         check_sample(samples)
@@ -323,7 +323,8 @@ def load(
     return Chain(samples.run, samples.selection, settled, freeze(stated), inputs)
 
 
-def _listed(cuts: Any) -> list[str]:
+def cuts_listed(cuts: Any) -> list[str]:
+    """One cut, several or none, as a list."""
     cuts = [] if cuts is None else [cuts] if isinstance(cuts, str) or callable(cuts) else list(cuts)
     if not all(isinstance(cut, str) for cut in cuts):
         raise Refusal("Give each cut as text, such as 'w + wa < 0'.")

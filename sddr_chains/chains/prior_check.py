@@ -22,7 +22,7 @@ _WHOLE_VALUES = 2_000_000  # Statements about more numbers than this are checked
 _PRESSING = 0.01  # This much weight within a quarter of a standard deviation presses on a limit.
 _NOT_A_REWEIGHTING = (
     "--prior and --cut (Python: priors=, cuts=) state what the run used; to ask about another "
-    "prior, use --new-prior (Python: new_priors=)."
+    "prior, use --new-prior or --new-cut (Python: new_priors=, new_cuts=)."
 )
 
 

@@ -57,7 +57,9 @@ def build() -> ArgumentParser:
     _add_test_options(region, RegionOptions, "against", "prior_odds")
 
     sensitivity = command("sensitivity", "ln B against the width of a prior")
-    add = _add_curve(sensitivity, "whose prior to vary")
+    add = _add_curve(sensitivity, "whose prior to vary, or several with commas", nargs="*")
+    add("--region", metavar="CONDITION", help="a region to test in place of a point")
+    add("--against", metavar="CONDITION", help="another condition, or 'all' (default: the rest)")
     add("--widths", type=_numbers, metavar="A,B,C", help="the widths to try")
     add("--family", metavar="PRIOR", help="a prior in terms of its width: 'normal(-1, width)'")
 
@@ -108,8 +110,9 @@ def _add_load_options(parser: ArgumentParser) -> None:
     add("--group", help="the HDF5 group, in a file with several runs")
 
 
-def _add_point(parser: ArgumentParser) -> None:
-    parser.add_argument("at", help="the base model: w=-1, 'om + ol=1' or log10_A=-inf", **_POINT)
+def _add_point(parser: ArgumentParser, nargs: str = "+") -> None:
+    how: dict[str, Any] = _POINT | {"nargs": nargs}
+    parser.add_argument("at", help="the base model: w=-1, 'om + ol=1' or log10_A=-inf", **how)
 
 
 def _add_test_options(parser: ArgumentParser, shared: type, *own: str) -> None:
@@ -124,6 +127,17 @@ def _add_test_options(parser: ArgumentParser, shared: type, *own: str) -> None:
     add("--seed", "the random seed (default: a fixed one)", dest="rng", type=_seed, metavar="N")
     add("--prior-odds", "P(base) / P(extended) (default: 1)", type=float, metavar="ODDS")
     add("--new-prior", "reweight the run to another prior", dest="new_priors", **_PRIOR)
+    cut: dict[str, Any] = {"dest": "new_cuts", "action": "append", "metavar": "CUT"}
+    add("--new-cut", "cut the extended model's prior: 'w + wa < -1'", **cut)
+    measured = _PRIOR | {"metavar": "NAME=SHAPE"}
+    add("--add-data", "one more measurement: 'H0=normal(73,1.04)'", **measured)
+    add("--within", "a value that both models fix: wa=0", **_POINT)
+    add(
+        "--best-fit",
+        "fit the log-posterior for delta chi2 in any case",
+        action="store_true",
+        default=None,
+    )
     add("--base-prior", "the base model's prior, where it differs", dest="base_priors", **_PRIOR)
     add("--base", "the base model's run, for its priors and ln Z", metavar="SOURCE")
     add("--prior-samples", "a prior-only run, for a derived parameter", metavar="SOURCE")
@@ -137,9 +151,9 @@ def _add_plot(parser: ArgumentParser, what: str) -> Callable[..., Action]:
     return add
 
 
-def _add_curve(parser: ArgumentParser, varied: str) -> Callable[..., Action]:
+def _add_curve(parser: ArgumentParser, varied: str, nargs: str = "+") -> Callable[..., Action]:
     _add_source(parser)
-    _add_point(parser)
+    _add_point(parser, nargs)
     _add_test_options(parser, ModelOptions, "method", "rng")
     _add_plot(parser, "the curve")
     parser.add_argument("--vary", metavar="NAME", help=f"{varied} (default: the first tested)")

@@ -30,15 +30,18 @@ class LoadOptions(TypedDict, total=False):
 
 
 class RegionOptions(LoadOptions, total=False):
-    """Those, and what changes or describes the prior that both models share."""
+    """Those, and what changes or describes the prior and the data that both models share."""
 
     new_priors: Mapping[str, Any] | None
+    add_data: Any
     prior_samples: Any
 
 
 class ModelOptions(RegionOptions, total=False):
-    """Those, and what sets the base model's prior apart. `savage_dickey` explains each."""
+    """Those, and what sets one model apart. `savage_dickey` explains each."""
 
+    within: Mapping[str, Any] | None
+    new_cuts: Iterable[str] | str | None
     base_priors: Mapping[str, Any] | None
     base: Any
 
@@ -49,6 +52,7 @@ class PointOptions(ModelOptions, total=False):
     method: str
     rng: Any
     prior_odds: float | None
+    best_fit: bool | None
 
 
 class TestOptions(PointOptions, total=False):

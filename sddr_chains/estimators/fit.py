@@ -44,7 +44,9 @@ class Fit:
         if method not in METHODS:
             raise Refusal(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
         target, point = _in_order(target, point)
-        return import_module(f".{method}", __package__).estimate(self, target, point, denominator)
+        target, ln_constant = target.without_constants(point)
+        estimator = import_module(f".{method}", __package__)
+        return estimator.estimate(self, target, point, denominator) + Estimate(ln_constant)
 
     def drawn_density(self, target: Target, points: Array) -> Array:
         """The smooth fit's ln density at (n, d) points, without errors."""

@@ -65,7 +65,9 @@ def ratio(
     question, fit = ask(chain, point, given), fit_of(chain, given.get("rng"))
     result = conclude(question, question.answer(fit, method := given.get("method", "auto")))
     warn_of(result.doubts)
-    if not isinstance(question, PointQuestion):  # A shelf lies at −∞, so any sample stands in.
+    if isinstance(question, PointQuestion):
+        question.require_drawable()
+    else:  # A shelf lies at −∞, so any sample stands in.
         first = question.quantities[0].values(chain)[:1]
         question = PointQuestion(chain, question.quantities, question.models, first)
     ax = canvas.axes(ax)

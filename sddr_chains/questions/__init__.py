@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ..chains import Chain
 from ..common.errors import Refusal
 from ..common.options import TestOptions
@@ -12,10 +14,11 @@ from .quantities import read_point
 from .question import Question
 from .region import ask_about_region
 from .shelf import ShelfQuestion
+from .within import WithinQuestion
 
 __all__ = ["PointQuestion", "Question", "ask", "ask_at_point"]
 
-_NOT_FOR_REGIONS = ("method", "rng", "base", "base_priors", "below")
+_NOT_FOR_REGIONS = ("method", "rng", "base", "base_priors", "below", "within")
 
 
 def ask(chain: Chain, point: Any, options: TestOptions) -> Question:
@@ -23,11 +26,16 @@ def ask(chain: Chain, point: Any, options: TestOptions) -> Question:
     if options.get("region") is not None:
         if misplaced := [name for name in _NOT_FOR_REGIONS if name in options]:
             raise Refusal(f"A region test only counts samples: leave out {', '.join(misplaced)}.")
+        if "new_cuts" in options:
+            raise Refusal(
+                "A region test has no extended model to cut. Join the cut to each region's "
+                "condition with 'and', giving the second with --against (Python: against=)."
+            )
         return ask_about_region(chain, options)
     if "against" in options:
         raise Refusal("--against (TOML: against) belongs to a region test, not to a point.")
     quantities, values = read_point(chain, point)
-    if list(values) == [-math.inf]:
+    if list(values) == [-math.inf] and "within" not in options:
         models = make_models(chain, quantities, values, options)
         return ShelfQuestion(chain, quantities, models, options.get("below"))
     if "below" in options:
@@ -38,13 +46,25 @@ def ask(chain: Chain, point: Any, options: TestOptions) -> Question:
 def ask_at_point(chain: Chain, point: Any, options: TestOptions) -> PointQuestion:
     """The question of the plain Savage-Dickey ratio, at a point that must be finite."""
     quantities, values = read_point(chain, point)
-    if not all(map(math.isfinite, values)):
+    within = {}
+    if given := options.get("within"):
+        within = dict(zip(*read_point(chain, given, "within="), strict=True))
+        options = options | {"within": {q.name: float(x) for q, x in within.items()}}
+        fixed = dict(zip(quantities, values, strict=True))
+        fixed |= {q: x for q, x in within.items() if q not in fixed}
+        if fixed == within:
+            raise Refusal("--within (Python: within=) leaves the two models the same. Change one.")
+        quantities, values = tuple(fixed), np.array([*fixed.values()])
+    if not all(map(math.isfinite, [*values, *within.values()])):
         raise Refusal(
             "A test point must be finite. Only a lone log-amplitude can be tested at -inf, by "
-            "savage_dickey() or shelf(), and other parameters need no value there."
+            "savage_dickey() or shelf() and without --within. Other parameters need no value there."
         )
     pinned = {quantity.name for quantity in quantities if quantity.is_parameter}
     for q in quantities:
         if q.formula and not q.is_parameter and set(q.parameters) <= pinned:
             raise Refusal(f"The other tested values already fix {q.name}. Leave it out.")
-    return PointQuestion(chain, quantities, make_models(chain, quantities, values, options), values)
+    models = make_models(chain, quantities, values, options)
+    if within:
+        return WithinQuestion(chain, quantities, models, values, tuple(within.items()))
+    return PointQuestion(chain, quantities, models, values)

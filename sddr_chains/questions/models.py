@@ -4,7 +4,8 @@ With f for an unnormalised prior, p for the run's posterior and φ* for the test
 
     B01 = ∫ δ(φ − φ*) p f0/f_run  /  ∫ p f1/f_run  ×  ∫ f1  /  ∫ δ(φ − φ*) f0.
 
-The plain ratio has f0 = f1 = f_run. Every other variant changes f0, f1 or both.
+The plain ratio has f0 = f1 = f_run. Every other variant changes f0, f1 or both, or multiplies p
+by the likelihood of added data.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from ..chains import Chain, load
+from ..chains.chain import cuts_listed
 from ..chains.prior_check import named_priors
 from ..chains.prior_column import at_odds
 from ..chains.target import Reweighting
@@ -24,8 +26,10 @@ from ..common.options import TestOptions
 from ..expressions import Expression
 from ..loaders import read_run
 from ..priors import Distribution, Factor, Prior, uniform
+from ..priors.distributions import number
+from .added_data import read_data
 from .base_run import BaseRun, read_base_run
-from .quantities import Quantity, brief
+from .quantities import Quantity, brief, find
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,23 @@ class Models:
 
     base: Prior
     extended: Prior
-    numerator: Reweighting  # This is f0 / f_run.
-    denominator: Reweighting  # This is f1 / f_run.
+    numerator: Reweighting  # This is f0 / f_run, times any added likelihood.
+    denominator: Reweighting  # This is f1 / f_run, times the same.
     stated: tuple[str, ...]  # These parameters' base priors were given.
     solved: str | None  # The base model computes this parameter from those and the test.
     base_run: BaseRun | None
     prior_samples: Chain | None
     options: TestOptions  # These make the same models again, without reading any file.
+
+    @property
+    def new_cuts(self) -> list[str]:
+        """The cuts that only the extended model has, as they were written."""
+        return list(self.options.get("new_cuts") or ())
+
+    @property
+    def extended_is_run(self) -> bool:
+        """Whether the run's own evidence is the extended model's."""
+        return not (self.denominator or self.options.get("within"))
 
     def lines(self, run: Prior, used: Sequence[str]) -> list[str]:
         """The extended model's prior as far as it matters, then where the base model's differs."""
@@ -57,14 +71,22 @@ class Models:
         own = {n: self.base.marginals[n] for n in self.stated if n in differing or self.solved}
         added = tuple(factor for factor in self.base.without(run).factors if factor.formula)
         base = [*Prior(own, added).lines(), *(f"without {factor}" for factor in lifted)]
-        return [*extended, *(f"base model: {line}" for line in base)]
+        within = [f"{name} = {number(x)}" for name, x in (self.options.get("within") or {}).items()]
+        return [
+            *extended,
+            *(f"conditioned on {value}" for value in within),
+            *(f"base model: {line}" for line in base),
+            *(f"added data: {factor.name}" for factor in self.denominator.data),
+        ]
 
 
 def make_models(
     chain: Chain, quantities: Sequence[Quantity], point: Array, options: TestOptions
 ) -> Models:
-    """The two models that `new_priors`, `base_priors`, `base` and `prior_samples` describe."""
+    """The two models that the options describe. Those in `within` are among the quantities."""
     run, options, base_run, samples = chain.prior, options.copy(), None, None
+    if "new_cuts" in options:
+        options["new_cuts"] = cuts_listed(options["new_cuts"])
     if "base" in options:
         base_run = read_base_run(options["base"], chain, quantities, point)
         options["base"] = base_run.chain
@@ -72,6 +94,8 @@ def make_models(
         samples = options["prior_samples"] = _prior_run(options["prior_samples"], chain, quantities)
     pinned = [quantity.name for quantity in quantities if quantity.is_parameter]
     new = _replacements(chain, options.get("new_priors"), "new_priors")
+    new = {name: shape for name, shape in new.items() if name not in (options.get("within") or ())}
+    cuts = [_new_cut(chain, text, options) for text in options.get("new_cuts") or ()]
     stated = _replacements(chain, options.get("base_priors"), "base_priors")
     if clash := [name for name in stated if name in pinned]:
         raise Refusal(
@@ -79,13 +103,14 @@ def make_models(
             "model's, use --new-prior (Python: new_priors=)."
         )
     involved = {*new, *stated, *(name for quantity in quantities for name in quantity.parameters)}
+    involved.update(() if samples else Prior({}, tuple(cuts)).names)
     if involved - set(chain.sampled) and involved & set(chain.sampled):
         raise Refusal(
             f"The prior stated for the derived {min(involved - set(chain.sampled))} does not say "
             f"how it varies with {min(involved & set(chain.sampled))}. Leave it out, and give a "
             "prior-only run with --prior-samples (Python: prior_samples=)."
         )
-    extended = _with(run, new)
+    extended = _with(run, new).times(*cuts)
     # A tested parameter's own prior is constant on the slice, so the base model keeps the run's.
     base = _with(run, {name: shape for name, shape in new.items() if name not in pinned})
     if base_run:
@@ -94,7 +119,8 @@ def make_models(
     base = _with(base, stated, determined=[*pinned, *([solved] if solved else [])], own=base_run)
     base = _balanced(chain, _without(base, solved) if solved else base, pinned)
     on_slice = base.times(_jacobian(chain, quantities, solved)) if solved else base
-    numerator, denominator = Reweighting.between(on_slice, run), Reweighting.between(extended, run)
+    data = read_data(chain, options.get("add_data"))
+    numerator, denominator = (Reweighting.between(f, run, data) for f in (on_slice, extended))
     return Models(
         base, extended, numerator, denominator, tuple(stated), solved, base_run, samples, options
     )
@@ -128,6 +154,22 @@ def _replacements(
         )
     require_known(chain, Prior(chain.prior.marginals), found)
     return {name: shape.aligned_with(chain.prior.marginals[name]) for name, shape in found.items()}
+
+
+def _new_cut(chain: Chain, text: str, options: TestOptions) -> Factor:
+    cut = find(chain, text)
+    if not cut.in_columns.is_condition:
+        raise Refusal(f"The new cut {text!r} is not a condition, such as 'w + wa < -1'.")
+    if not cut.formula and "prior_samples" not in options:
+        raise Refusal(
+            f"The new cut {text!r} is on a derived column whose formula is not in the files, so "
+            "the share of the prior that it keeps is unknown. Write it in the sampled parameters, "
+            "or give a prior-only run with --prior-samples (Python: prior_samples=)."
+        )
+    condition = cut.formula or cut.in_columns
+    if set(condition.names) <= set(options.get("within") or ()):
+        raise Refusal(f"The new cut {text!r} is on values that --within fixes. Leave it out.")
+    return Factor.cut("new cut", condition.text)
 
 
 def _with(

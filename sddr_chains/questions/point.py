@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..chains.target import Reweighting, Target
+from ..chains.target import Target
 from ..common.arrays import Array, quantile, std
 from ..common.errors import Refusal
 from ..estimators.fit import Fit
@@ -40,16 +40,15 @@ class PointQuestion(Question):
     values: Array
 
     def ln_b01(self, fit: Fit, method: str) -> Estimate:
-        divisor, target = self.divisor, self.target
-        divisor = divisor.widened(
+        divisor = self.divisor.widened(
             missed_by_new_prior(self.chain, self.models), self._missed_by_base()
         )
-        if (ln_constant := target.numerator.ln_constant) is not None:  # It needs no fit of its own.
-            target, divisor = (
-                replace(target, numerator=Reweighting()),
-                divisor - Estimate(ln_constant),
+        density = fit.density(self.target, self.inner, self.models.denominator, method)
+        if density.value == -math.inf:
+            raise Refusal(
+                f"The added data rule out {self.base_model}, so there is nothing to test."
             )
-        return fit.density(target, self.inner, self.models.denominator, method) - divisor
+        return density - divisor
 
     def answer(self, fit: Fit, method: str) -> Estimate:
         return super().answer(fit, method).noting(*self._implied_base_prior())
@@ -71,6 +70,14 @@ class PointQuestion(Question):
 
     def call(self) -> tuple[str, dict[str, Any]]:
         return "savage_dickey", {"point": self.point}
+
+    def require_drawable(self) -> None:
+        """Refuse unless the answer is the ratio of two heights, as a figure shows it."""
+        if self.ln_prior == -math.inf:
+            raise Refusal(
+                f"The extended model's prior excludes {self.base_model}, so there are no heights "
+                "to draw there. Draw the test under the run's own prior."
+            )
 
     @cached_property
     def target(self) -> Target:
@@ -136,11 +143,9 @@ class PointQuestion(Question):
     def _allows(self, point: Array) -> bool:
         axes = self.target.axes
         at = dict(zip(self.target.names, point[:, None], strict=True))
-        own = [(self.models.extended.marginals.get(name), x) for name, x in at.items()]
         return (
             all(axis.low <= x <= axis.high for axis, x in zip(axes, point, strict=True))
             and all(cut.evaluate(at).all() for cut in self.target.cuts)
-            and all(shape.low <= x <= shape.high for shape, x in own if shape)
             and self.prior.ln_divisor(self.target, point).value > -math.inf
         )
 
@@ -159,7 +164,7 @@ class PointQuestion(Question):
             )
         names = [name for quantity in self.quantities for name in quantity.parameters]
         lines = self.chain.prior.block(names)[1].lines()
-        new = [line for line in self.prior.extended.block(names)[1].lines() if line not in lines]
+        new = [line for line in self.prior.base.block(names)[1].lines() if line not in lines]
         also = f" or the new prior ({'; '.join(new)})" if new else ""
         return Refusal(
             f"The test point {base} lies outside the run's prior ({'; '.join(lines)})"

@@ -120,6 +120,7 @@ class SampledPrior:
     models: Models
 
     def ln_divisor(self, target: Target, point: Array, *, rough: bool = False) -> Estimate:
+        target = replace(target, numerator=target.numerator.of_priors)
         return _measured(self.chain, target, point, self.models.denominator)
 
     def ln_density(self, target: Target, point: Array) -> float:
@@ -145,9 +146,11 @@ PriorSide = DeclaredPrior | SampledPrior
 
 
 def prior_side(chain: Chain, quantities: Sequence[Quantity], models: Models) -> PriorSide:
-    if models.prior_samples:
-        _check_prior_run(models.prior_samples, chain, quantities, models)
-        return SampledPrior(models.prior_samples, models)
+    if samples := models.prior_samples:
+        above, below = models.numerator.of_priors, models.denominator.of_priors
+        models = replace(models, numerator=above, denominator=below)
+        _check_prior_run(samples, chain, quantities, models)
+        return SampledPrior(samples, models)
     for quantity in quantities:
         if quantity.formula is None:
             raise Refusal(

@@ -64,10 +64,12 @@ def find(chain: Chain, text: str) -> Quantity:
     return _quantity(chain, expression)
 
 
-def read_point(chain: Chain, point: Mapping[str, Any]) -> tuple[tuple[Quantity, ...], Array]:
+def read_point(
+    chain: Chain, point: Mapping[str, Any], what: str = "the base model"
+) -> tuple[tuple[Quantity, ...], Array]:
     """The tested quantities and their values."""
     if not hasattr(point, "items") or not len(point):
-        raise Refusal("Give the base model as values by name, such as {'w': -1, 'wa': 0}.")
+        raise Refusal(f"Give {what} as values by name, such as {{'w': -1, 'wa': 0}}.")
     quantities = tuple(find(chain, text) for text, _ in point.items())
     for quantity in quantities:
         if quantity.in_columns.is_condition:

@@ -44,7 +44,8 @@ class Question(ABC):
 
     @property
     def extended_model(self) -> str:
-        return shortened(self.chain, f"{', '.join(q.name for q in self.quantities)} free")
+        free = f"{', '.join(q.name for q in self.quantities)} free"
+        return shortened(self.chain, ", ".join([free, *self.models.new_cuts]))
 
     @property
     def point(self) -> dict[str, float]:
@@ -76,7 +77,7 @@ class Question(ABC):
         if not (base_run := models.base_run):
             return found
         as_run = all(models.base.marginals[n] == base_run.marginals.get(n) for n in models.stated)
-        return base_run.compared(found, self.chain, same_priors=as_run and not models.denominator)
+        return base_run.compared(found, self.chain, same_priors=as_run and models.extended_is_run)
 
     def _beside_theory_cuts(self, found: Estimate) -> Estimate:
         """Add the value with the theory code's undeclared cuts counted as prior, if it differs."""

@@ -1,5 +1,6 @@
 """Whether a run can stand in for one with another prior."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,26 +19,48 @@ FEWEST_ROWS = 30  # A reweighting must leave so many effective rows.
 _HEAVIEST_TAIL = 0.5  # Weights with a larger Pareto index have no variance.
 _MILD = 2.0  # A ratio that never exceeds this many times its mean cannot collapse.
 _EDGE_SHARE = 0.02  # The strip along an edge holds at most this much of the weight.
+_SHARES = np.linspace(0, 1, 1001)  # A density's peak is sought at these quantiles, limits included.
 _NEIGHBOURS = 0.25  # This share of the weight stands for the posterior at the test point.
 
 
 def checked_factor(chain: Chain, reweighting: Reweighting, model: str) -> Array:
     """The reweighting at each row, with a mean of one. Refuses weights that have collapsed."""
-    ratio, _ = reweighting.at_rows(chain)
+    ratio, ln_mean = reweighting.at_rows(chain)
     if ratio.max() < _MILD:
         return ratio
     weights = chain.weights * ratio
     rows, before = kish_size(weights), kish_size(chain.weights)
     # Nested runs put many light rows in the tails, where a large ratio does no harm.
     tail = min(_tail_index(ratio), _tail_index(weights))
-    if rows < min(FEWEST_ROWS, before / 2) or tail > _HEAVIEST_TAIL:
+    # Weights with a ceiling have a variance, whatever their tail. Even if all the evidence lay at
+    # that ceiling, the run would have enough rows there.
+    is_modest = _ln_ceiling(reweighting) - ln_mean < math.log(before / FEWEST_ROWS)
+    if rows < min(FEWEST_ROWS, before / 2) or (tail > _HEAVIEST_TAIL and not is_modest):
+        causes = [model] * bool(reweighting.of_priors) + ["the added data"] * bool(reweighting.data)
         raise Refusal(
-            f"The weights collapse under {model} on {', '.join(reweighting.names)}: {rows:.0f} "
-            f"effective rows of {before:.0f} remain, with a tail index of {tail:.2f} (limits "
-            f"{FEWEST_ROWS} and {_HEAVIEST_TAIL}). That prior favours values which this run rarely "
-            "visits. Run the sampler with it."
+            f"The weights collapse under {' and '.join(causes)} on {', '.join(reweighting.names)}: "
+            f"{rows:.0f} effective rows of {before:.0f} remain, with a tail index of {tail:.2f} "
+            f"(limits {FEWEST_ROWS} and {_HEAVIEST_TAIL}). The change favours values which this "
+            "run rarely visits. Run the sampler with it."
         )
     return ratio
+
+
+def _ln_ceiling(reweighting: Reweighting) -> float:
+    """ln of a value that the reweighting nowhere exceeds; inf or NaN if none is known."""
+    above, below = reweighting.above, reweighting.below
+    measured = [getattr(factor.log_density, "shape", None) for factor in reweighting.data]
+    shapes = [shape for shape in measured if isinstance(shape, Distribution)]
+    only_cuts = all(factor.condition for factor in (*above.factors, *below.factors))
+    if not only_cuts or len(shapes) < len(measured) or {*above.marginals} != {*below.marginals}:
+        return math.inf
+    total = sum(shape.logpdf(shape.ppf(_SHARES)).max() for shape in shapes)
+    for name, new in above.marginals.items():
+        old = below.marginals[name]
+        x = np.clip(np.append(new.ppf(_SHARES), old.ppf(_SHARES)), old.low, old.high)
+        with np.errstate(invalid="ignore"):
+            total += (new.logpdf(x) - old.logpdf(x)).max()
+    return float(total)
 
 
 def missed_by_new_prior(chain: Chain, models: Models, within: Array | None = None) -> float:

@@ -37,10 +37,6 @@ def conclude(question: Question, answer: Estimate) -> Result:
         answer = answer.noting(f"The data do not constrain {free}, so ln B is near zero anywhere.")
     elif constrained and size < 1:
         answer = answer.noting(f"The data constrain {constrained}, but the test is inconclusive.")
-    if isinstance(prior, DeclaredPrior):
-        used = prior.extended.lines()
-    else:
-        used = (f"measured on the prior samples in {prior.chain.source}",)
     notes = all_notes(chain, answer.notes)
     runs = chain, models.prior_samples, models.base_run and models.base_run.chain
     call, arguments = question.call()
@@ -54,7 +50,7 @@ def conclude(question: Question, answer: Estimate) -> Result:
         question.kind,
         question.point,
         question.ln_prior,
-        tuple(shortened(chain, line) for line in models.lines(chain.prior, used)),
+        prior_lines(question),
         question.labels,
         tuple(alternative.bare() for alternative in answer.alternatives),
         moved,
@@ -65,6 +61,16 @@ def conclude(question: Question, answer: Estimate) -> Result:
         doubts_among(notes),
         tuple(path for run in runs if run for path in run.inputs),
     )
+
+
+def prior_lines(question: Question) -> tuple[str, ...]:
+    """Both models' priors as far as they matter, and any added data."""
+    chain, prior = question.chain, question.prior
+    if isinstance(prior, DeclaredPrior):
+        used = prior.extended.lines()
+    else:
+        used = (f"measured on the prior samples in {prior.chain.source}",)
+    return tuple(shortened(chain, line) for line in question.models.lines(chain.prior, used))
 
 
 def _information(chain: Chain, values: Array, ratio: Array, prior_cdf: Cdf) -> float:
@@ -98,11 +104,13 @@ def provenance(call: str, chain: Chain, options: Mapping[str, Any]) -> dict[str,
 
 
 def _plain(key: str, value: Any) -> Any:
-    if key.endswith("_priors"):
-        return {name: str(as_distribution(spec)) for name, spec in value.items()}
+    if key.endswith("_priors") or (key == "add_data" and isinstance(value, Mapping)):
+        return {
+            n: "<function>" if callable(x) else str(as_distribution(x)) for n, x in value.items()
+        }
     if isinstance(value, Chain | os.PathLike):
         return value.source if isinstance(value, Chain) else os.fspath(value)
-    is_plain = key in ("point", "widths", "values") or isinstance(
+    is_plain = key in ("point", "within", "new_cuts", "widths", "values") or isinstance(
         value, str | int | float | np.number
     )
     return value if is_plain else f"<{type(value).__name__}>"

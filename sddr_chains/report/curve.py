@@ -37,8 +37,8 @@ class Curve:
         The x of the prior or point that the curve started from; NaN if it has none.
     labels : mapping
         LaTeX labels by tested name.
-    notes, doubts, provenance
-        As for a `Result`.
+    notes, doubts, provenance, extended_model, prior
+        As for a `Result`. The prior is that at the reference point.
     """
 
     kind: Literal["width", "point"]
@@ -53,6 +53,8 @@ class Curve:
     notes: tuple[str, ...] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
+    extended_model: str = ""
+    prior: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "doubts", self.doubts or doubts_among(self.notes))
@@ -105,6 +107,8 @@ class Curve:
         flips = [f"at {where:.4g} ± {error:.2g}" for where, error in self.flips]
         return [
             ("Base model", [self.hypothesis]),
+            ("Against", [self.extended_model] if self.extended_model else []),
+            ("Prior", self.prior),
             ("Varied", [self.quantity]),
             ("Sign", ["positive ln B01 favours the base model"]),
             ("Flips", flips or ["nowhere in the range that could be answered"]),

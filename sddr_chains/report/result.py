@@ -17,6 +17,7 @@ from ..uncertainty import Estimate
 
 FORMAT_VERSION = 1
 _JSON_KEYS = {"estimate": "figure", "base_model": "hypothesis"}
+_BEST_FIT, _FIT_SPLIT = ("delta_chi2", "delta_chi2_error", "sigma"), ("fit_gain", "occam_penalty")
 SCALE = "Jeffreys scale (Trotta 2008)"
 GRADES = {"inconclusive": 0.0, "weak": 1.0, "moderate": 2.5, "strong": 5.0}
 """The |ln B| at which each grade starts, as in arXiv:0803.4089."""
@@ -64,6 +65,11 @@ class Result:
         The files, options and versions that repeat the call.
     inputs : tuple of str
         The files that were read, which `save` never writes over. They are not saved.
+    delta_chi2, delta_chi2_error : float or None
+        The best-fit χ² of the extended model less the base model's, and its standard error.
+        They are None unless a good enough fit to the log-posterior was made.
+    sigma : float or None
+        The significance that Wilks's theorem gives that Δχ², where the theorem holds.
 
     Examples
     --------
@@ -88,6 +94,9 @@ class Result:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
+    delta_chi2: float | None = None
+    delta_chi2_error: float | None = None
+    sigma: float | None = None
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -138,6 +147,16 @@ class Result:
         """ln of the posterior odds of the base model, given `prior_odds`; NaN for a bound."""
         return self.ln_b01 + math.log(self.prior_odds)
 
+    @property
+    def fit_gain(self) -> float | None:
+        """How much higher ln L is at the extended model's best fit: −Δχ²/2."""
+        return None if self.delta_chi2 is None else -self.delta_chi2 / 2
+
+    @property
+    def occam_penalty(self) -> float | None:
+        """What the extended model pays for its freedom: ln B01 is this less `fit_gain`."""
+        return None if self.fit_gain is None or self.estimate.bound else self.ln_b01 + self.fit_gain
+
     def interval(self, confidence_level: float = 0.95) -> tuple[float, float]:
         """The confidence interval of `ln_b01`. One end is infinite for a bound."""
         return self.estimate.interval(confidence_level)
@@ -173,7 +192,7 @@ class Result:
         """Strict-JSON data, in which None stands for NaN or infinity."""
         derived = ("ln_b01", "ln_b10", "error", "status", "method", "favours", "strength")
         stored = (item.name for item in fields(self) if item.name != "inputs")
-        keys = (*derived, *(_JSON_KEYS.get(name, name) for name in stored))
+        keys = (*derived, *(_JSON_KEYS.get(name, name) for name in stored), *_FIT_SPLIT)
         values = {key: getattr(self, key) for key in keys}
         return jsonable({"format_version": FORMAT_VERSION, "interval": self.interval(), **values})
 
@@ -192,6 +211,7 @@ class Result:
         check_version(saved)
         try:
             saved = {**_defaults(saved), **saved, "inputs": saved["provenance"].get("files", ())}
+            saved = dict.fromkeys(_BEST_FIT) | saved
             values = {f.name: saved[_JSON_KEYS.get(f.name, f.name)] for f in fields(cls)}
             values["estimate"] = _estimate(values["estimate"])
             values["alternatives"] = [_estimate(item) for item in values["alternatives"]]
@@ -233,6 +253,7 @@ class Result:
             ("Verdict", [self._verdict()]),
             ("Doubts", self.doubts),
             ("Odds", [self._odds()]),
+            ("Best fit", self._best_fit()),
             ("Prior", self.prior),
             ("Data moved", [", ".join(moved)] if moved else []),
             ("Burn-in", [removed] if any(cuts) else []),
@@ -240,6 +261,19 @@ class Result:
             ("Compare", [f"{other.method}: {other}" for other in self.alternatives]),
             ("Notes", [note for note in self.notes if note not in self.doubts]),
         ]
+
+    def _best_fit(self) -> list[str]:
+        if self.delta_chi2 is None or self.delta_chi2_error is None:
+            return []
+        change = Estimate(self.delta_chi2, max(self.delta_chi2_error, 0.01))
+        wilks = "" if self.sigma is None else f", or {self.sigma:.1f}σ by Wilks's theorem"
+        lines = [f"Δχ² = {change} (extended less base){wilks}"]
+        if self.occam_penalty is not None:
+            lines.append(
+                f"ln B01 = Occam penalty ({self.occam_penalty:z.2f}) "
+                f"− gain in fit ({self.fit_gain:z.2f})"
+            )
+        return lines
 
     def _range(self) -> str:
         if self.estimate.bound:
