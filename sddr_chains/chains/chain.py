@@ -19,7 +19,7 @@ from ..loaders.tables import RowSubset
 from ..priors import Prior
 from ..uncertainty import Estimate
 from . import summary
-from .derived import with_derived
+from .derived import UNDECLARED, with_derived
 from .prior_check import SettledPrior, formulas, named_priors, settle_prior
 from .sample_check import check_sample
 from .samples import Samples
@@ -180,6 +180,14 @@ class Chain(Samples):
             "log_prior": not self.unknown_priors and not self.prior.factors,
         }
         return frozenset(name for name in exact if exact[name])
+
+    @property
+    def column_may_lack(self) -> frozenset[str]:
+        """Which of "priors" and "weights" a log-posterior that no sampler wrote may leave out."""
+        if self.run.format not in UNDECLARED:
+            return frozenset()
+        possible = {"priors": bool(self.run.log_posterior), "weights": self.kind != "nested"}
+        return frozenset(name for name in possible if possible[name])
 
     def only(self, index: int) -> "Chain":
         """One of the run's chains on its own, counted from zero."""

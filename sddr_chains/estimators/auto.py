@@ -1,18 +1,30 @@
-"""The default: the log-posterior's answer, checked against the positions' and joined with it."""
+"""The default: the log-posterior's answer joined with the positions', by their precision.
 
-import math
+Where the column and the rows describe different posteriors, either may be the wrong one, and the
+answer widens to cover both.
+"""
+
 from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ..chains.target import Reweighting, Target
 from ..common.arrays import Array
 from ..common.errors import Doubt, Refusal
+from ..density.positions import LARGEST_ERROR
 from ..uncertainty import Estimate
 from .fit import Fit
 
-# No surrogate is fitted where positions give ±0.01 or, for a long run, that to the nearest 0.01.
-PRECISE_ENOUGH, LONG_RUN = 0.01, 100_000
-DOUBT_SIGMAS, CONFLICT_SIGMAS = 3.0, 4.0
-_DOMINANT = 0.9  # An estimate with this share of the weight is given alone.
+if TYPE_CHECKING:
+    from ..likelihood import Measurement
+
+PRECISE_ENOUGH = 0.015  # No fit is made where the positions give this error.
+_DOMINANT = 0.9  # An estimate with this share of the weight lends the answer its name.
+# These conflicts are in standard errors. Sound runs seldom pass the first. By the second the
+# error covers both answers, and by the third the value lies midway between them.
+_SUSPECT, _PLAIN, _CERTAIN = 2.8, 3.6, 5.0
+_NORMAL_975 = 1.96
 
 
 def estimate(
@@ -21,22 +33,18 @@ def estimate(
     """With `insist`, the surrogate's answer without a fallback."""
     chain, positions = fit.chain, fit.positions(target)
     plain = positions.at(point, denominator)
-    rows = sum(segment.removed + segment.kept for segment in chain.segments)
-    precise = not plain.bound and plain.error <= PRECISE_ENOUGH * (1.5 if rows > LONG_RUN else 1)
+    precise = not plain.bound and plain.error <= PRECISE_ENOUGH
     if not insist and (precise or (chain.log_posterior is None and chain.log_likelihood is None)):
         return plain
 
     from ..likelihood import Untrusted
 
     try:
-        fitted, doubted = fit.surrogate.measure(target, point, denominator, plain.influence)
-        tension = (fitted.value - plain.value) / math.hypot(fitted.error, plain.error)
-        tension = tension if plain.bound else abs(tension)
-        if tension > CONFLICT_SIGMAS:
-            raise Untrusted(f"it differs by {tension:.0f}σ from the samples at the test point")
-        doubted = doubted or tension > DOUBT_SIGMAS
-        if doubted and plain.bound:
-            raise Untrusted("it agrees too poorly with the samples to be followed beyond them")
+        found = fit.surrogate.measure(target, point, denominator)
+        if not found.estimate.error <= LARGEST_ERROR:
+            raise Untrusted(f"its fit is uncertain by {found.estimate.error:.1f} at the test point")
+        if found.conflict > _PLAIN and not found.credibility:
+            raise Untrusted("it does not describe the samples, and may not be a log-posterior")
     except Untrusted as cause:
         if insist and not plain.bound:
             raise Refusal(
@@ -45,31 +53,48 @@ def estimate(
             ) from None
         return plain.noting(f"The log-posterior was not used: {cause}.")
 
-    fitted = fitted.widened(chain.stuck_share)
-    if doubted:
-        answer = _either(plain, fitted)
-        if insist:
-            answer = replace(fitted, error=2**0.5 * answer.error, notes=answer.notes)
-    else:
-        answer = fitted if insist or plain.bound else _both(plain, fitted)
+    fitted = found.estimate.widened(chain.stuck_share)
+    answer = fitted if insist or plain.bound else _weighted(plain, fitted)
+    if found.conflict > _SUSPECT:
+        answer = _covering(answer, plain, fitted, found)
     return replace(answer, alternatives=(plain, fitted)).noting(*positions.doubts)
 
 
-def _both(plain: Estimate, fitted: Estimate) -> Estimate:
-    """The two, weighted by their precision."""
+def _weighted(plain: Estimate, fitted: Estimate) -> Estimate:
+    """The two by their precision. Their errors are independent, since one is the fit's misfit."""
     share = plain.error**2 / (plain.error**2 + fitted.error**2)
-    if share > _DOMINANT:
-        return fitted
-    if share < 1 - _DOMINANT:
-        return replace(plain, notes=())
     value = share * fitted.value + (1 - share) * plain.value
-    return replace(fitted, value=value, error=fitted.error * share**0.5, method="blend")
+    method = "blend" if share < _DOMINANT else fitted.method
+    method = plain.method if share < 1 - _DOMINANT else method
+    influence = share * fitted.influence + (1 - share) * plain.influence
+    error = fitted.error * share**0.5
+    return replace(fitted, value=value, error=error, method=method, influence=influence)
 
 
-def _either(plain: Estimate, fitted: Estimate) -> Estimate:
-    """Even odds that the log-posterior is right, or that only the positions are."""
-    error = math.hypot(
-        (fitted.value - plain.value) / 2, math.hypot(plain.error, fitted.error) / 2**0.5
-    )
-    note = Doubt("The log-posterior agrees poorly with the samples, so the error covers both.")
-    return Estimate((plain.value + fitted.value) / 2, error, "blend", notes=(*fitted.notes, note))
+def _covering(
+    answer: Estimate, plain: Estimate, fitted: Estimate, found: "Measurement"
+) -> Estimate:
+    """The answer, widened to hold both the column's reading and the rows' as the conflict grows."""
+    conflict = f"The log-posterior disagrees with the samples by {found.conflict:.0f}σ"
+    low, high = plain.interval()
+    if plain.bound:  # A false alarm must not cost the estimate, so the limit is approached.
+        low = min(high, fitted.value) - 1
+    ends = np.array([low, high])
+    ends += found.credibility * (np.array(fitted.interval()) - ends)
+    low, high = min(low, ends[0]), max(high, ends[1])
+    value = np.interp(found.tested_conflict, (_PLAIN, _CERTAIN), (answer.value, (low + high) / 2))
+    enough = max(high - value, value - low) / _NORMAL_975
+    error = np.interp(found.conflict, (_SUSPECT, _PLAIN), (answer.error, enough))
+    if error <= LARGEST_ERROR and not (plain.bound and found.conflict > _PLAIN):
+        note = Doubt(f"{conflict}, so the error is widened towards the samples' own answer.")
+        return replace(answer, value=value, error=error).noting(note)
+    if found.tested_conflict > _CERTAIN and found.credibility:
+        raise Refusal(
+            f"{conflict}, and their answers are too far apart to give either. The rows are wrong "
+            "if the run was tempered, has not converged or has lost its weights; the column is "
+            "wrong if it predates a reweighting or is not ln(L × prior). Mend whichever applies."
+        )
+    note = Doubt(f"{conflict}, so only a limit that holds for both is given.")
+    slope = max(plain.error, fitted.error)
+    limit = Estimate(0.0, slope, "blend", "upper", (note,))
+    return limit + Estimate(high - limit.central)

@@ -1,6 +1,12 @@
-"""The estimator that fits the stored log-posterior and integrates the fit."""
+"""The fit to a chain's stored log-posterior, and the densities and integrals that it gives.
 
-from .estimator import Surrogate
+    space -> model (polynomial, network) -> posterior (walls, integration) -> section -> marginal
+
+`surrogate.py` is the way in, and only it and `space.py` know of chains.
+"""
+
+from .marginal import Measurement
 from .space import Untrusted
+from .surrogate import Surrogate
 
-__all__ = ["Surrogate", "Untrusted"]
+__all__ = ["Measurement", "Surrogate", "Untrusted"]

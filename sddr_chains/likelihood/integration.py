@@ -1,4 +1,4 @@
-"""Integrating the surrogate by adaptive importance sampling on randomly shifted lattices."""
+"""Integrating both fits by adaptive importance sampling on randomly shifted lattices."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,80 +8,76 @@ import numpy as np
 
 from ..common.arrays import Array
 from ..common.lattice import lattice
-from .proposal import Mixture, Unbounding
+from .proposal import Mixture
 from .space import Untrusted
 
 Integrand = Callable[[Array], tuple[Array, Array]]
-"""From (n, d) points to ln of the integrand and its variants' departures from that."""
+"""From the proposal's (n, k) points to the (n, d) points u and the (2, n) ln of the integrands."""
 
 _BATCH = 4000
-_FEWEST_BATCHES, _MOST_BATCHES = 5, 12
-_GOAL = 0.001
+_FEWEST_BATCHES, _MOST_BATCHES = 5, 20
+_MOST_ADAPTATIONS = 5
+_EFFICIENT = 0.3  # effective draws per draw, at which the proposal is left as it is
+_GOAL = 0.001  # the error in ln of the integral
 
 
 @dataclass(frozen=True)
 class Integral:
-    """Weighted draws, in equally large independent batches."""
+    """Draws in equally large independent batches, with their weights under each fit."""
 
     u: Array
-    level: Array  # ln of the integrand
-    ln_weights: Array
-    departures: Array  # (variants, n)
-    batches: int
+    ln_weights: Array  # (2, n)
+    batches: int = 1
 
     @cached_property
-    def value(self) -> float:
-        """ln of the integral."""
-        top = self.ln_weights.max()
-        if top == -np.inf:
+    def values(self) -> Array:
+        """ln of each fit's integral."""
+        top = self.ln_weights.max(axis=1)
+        if not np.isfinite(top).all():
             raise Untrusted("its fit gives the test point no probability")
-        return float(top + np.log(np.exp(self.ln_weights - top).mean()))
+        return top + np.log(np.exp(self.ln_weights - top[:, None]).mean(axis=1))
 
     @cached_property
     def weights(self) -> Array:
-        """They sum to one."""
-        return np.exp(self.ln_weights - self.value) / len(self.ln_weights)
+        """Under the mean of the two fits. They sum to one."""
+        return np.exp(self.ln_weights - self.values[:, None]).mean(axis=0) / len(self.u)
 
     @property
     def error(self) -> float:
         shares = self.weights.reshape(self.batches, -1).sum(axis=1)
         return float(shares.std(ddof=1) * self.batches**0.5) if self.batches > 1 else 0.0
 
+    def capped(self) -> "Integral":
+        """With no draw weighing more than √n mean draws (Ionides 2008)."""
+        cap = self.values[:, None] + np.log(len(self.u)) / 2
+        return replace(self, ln_weights=np.minimum(self.ln_weights, cap))
+
     def times(self, ln_factor: Array) -> "Integral":
         return replace(self, ln_weights=self.ln_weights + ln_factor)
 
 
-def integrate(
-    integrand: Integrand, mixture: Mixture, unbounding: Unbounding, rng: np.random.Generator
-) -> Integral:
-    """Adapt the mixture to the integrand, then draw until the noise is negligible."""
-    d = mixture.means.shape[1]
+def draw(
+    integrand: Integrand, mixture: Mixture, rng: np.random.Generator, batches: int
+) -> tuple[Array, Integral]:
+    """The proposal's points, and the integral that they give."""
+    proposal, size = mixture.widened(), mixture.dimension + 1
+    y = [proposal.draw(lattice(_BATCH, size, rng.random(size))) for _ in range(batches)]
+    u, values = zip(*map(integrand, y), strict=True)
+    ln_weights = np.hstack(values) - np.concatenate([proposal.ln_density(batch) for batch in y])
+    return np.vstack(y), Integral(np.vstack(u), ln_weights, batches)
 
-    def draw(proposal: Mixture) -> tuple[Array, Integral]:
-        y = proposal.draw(lattice(_BATCH, d + 1, rng.random(d + 1)))
-        u, ln_jacobian = unbounding.backward(y)
-        value, departures = integrand(u)
-        return y, Integral(u, value, value + ln_jacobian - proposal.ln_density(y), departures, 1)
 
-    for _ in range(5):
-        y, trial = draw(mixture.widened())
-        efficiency = 1 / (trial.weights @ trial.weights) / len(y)
+def integrate(integrand: Integrand, mixture: Mixture, rng: np.random.Generator) -> Integral:
+    """Adapt the mixture to the integrand, then draw as much as the noise calls for."""
+    for _ in range(_MOST_ADAPTATIONS):
+        y, trial = draw(integrand, mixture, rng, 1 + mixture.dimension // 8)
         # Capping the largest weights keeps a poor start from collapsing onto one draw.
-        cap = np.sort(trial.weights)[-min(10 + d, np.count_nonzero(trial.weights))]
-        mixture = mixture.refit(y, np.minimum(trial.weights, cap), 4)
-        if efficiency > 0.3:
+        capped = min(10 + mixture.dimension, int(np.count_nonzero(trial.weights)))
+        mixture = mixture.refit(y, np.minimum(trial.weights, np.sort(trial.weights)[-capped]), 4)
+        if 1 / (trial.weights @ trial.weights) > _EFFICIENT * len(y):
             break
-    proposal, batches = mixture.widened(), []
-    while True:
-        batches.append(draw(proposal)[1])
-        if len(batches) < _FEWEST_BATCHES:
-            continue
-        integral = Integral(
-            np.vstack([batch.u for batch in batches]),
-            np.concatenate([batch.level for batch in batches]),
-            np.concatenate([batch.ln_weights for batch in batches]),
-            np.hstack([batch.departures for batch in batches]),
-            len(batches),
-        )
-        if integral.error < _GOAL or len(batches) == _MOST_BATCHES:
-            return integral
+    first = draw(integrand, mixture, rng, _FEWEST_BATCHES)[1]
+    batches = min(int(_FEWEST_BATCHES * (first.error / _GOAL) ** 2), _MOST_BATCHES)
+    more = draw(integrand, mixture, rng, max(batches - _FEWEST_BATCHES, 1))[1]
+    u, ln_weights = np.vstack([first.u, more.u]), np.hstack([first.ln_weights, more.ln_weights])
+    return Integral(u, ln_weights, first.batches + more.batches).capped()

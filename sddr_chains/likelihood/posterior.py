@@ -1,123 +1,174 @@
-"""A chain's surrogate posterior: fitted, normalised and audited once, for every later test."""
+"""The posterior that a chain's column describes: fitted and integrated once, for every test."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from statistics import NormalDist
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
-from ..chains import Chain
 from ..common.arrays import Array
-from .edges import abrupt_ends, hidden_edge, ln_inside
-from .integration import Integral, integrate
+from ..uncertainty import Estimate
+from .integration import Integral, draw, integrate
 from .model import Model
-from .proposal import Mixture, Unbounding
-from .space import Space, Untrusted, principal_axes
-from .voids import emptiness
+from .proposal import Chart
+from .space import Space, Untrusted
+from .straightening import Straightening
+from .walls import Wall, ln_inside, tilted_wall, undeclared_bounds
 
-MOST_HIDDEN_EDGES = 3
-REJECTED, DOUBTED = 1e-4, 1e-2  # the chance that a sound surrogate's audit is this bad
-_VOID_REJECTED, _VOID_DOUBTED = 4.8, 3.4  # sound surrogates rarely pass 3
+_LARGEST_SCATTER = 0.6  # One dropped column leaves 0.7.
+_LARGEST_MISFIT = 2.0  # With more, one row could outweigh its neighbours.
+_MOST_APART = 1.0  # A fit that is this far above the other is running away,
+_CEILING = 3.0  # as is one this far above the best row.
+_MARGIN = 6.0  # The fits end so many standard deviations beyond the rows, so integrals are finite.
+_MOST_TILTED_WALLS = 3
+_DECISIVE = 4.0  # At these ln odds the rows have decided whether the column lacks a term.
+
+
+@dataclass(frozen=True, eq=False)
+class Omission:
+    """A term that the column may lack."""
+
+    name: str
+    at_rows: Array
+    at: Callable[[Array], Array]  # This gives it at (n, d) points.
 
 
 class Posterior:
-    """The surrogate, within the edges that the samples show. Raises `Untrusted` if it fails."""
+    """Two fits q to the column, with what it lacks put back, within the walls that the rows show.
 
-    def __init__(self, chain: Chain, seed: int) -> None:
-        self.space = space = Space(chain)
-        self.model, self.seed = Model(space), seed
-        self.edges = abrupt_ends(space)
-        low, high = space.low.copy(), space.high.copy()
-        for edge in self.edges:
-            j = int(np.abs(edge.normal).argmax())
-            (high if edge.normal[j] > 0 else low)[j] = edge.limit / edge.normal[j]
-        self.unbounding = Unbounding.choose(low, high, space.covariance, self.model.variables.zero)
-        components = int(np.clip(72 // space.dimension, 2, 8))
-        self.mixture = Mixture.fit(self.unbounding.forward(space.typical), components)
-        self.whole = integrate(self, self.mixture, self.unbounding, np.random.default_rng(seed))
-        self._find_hidden_edges()
-        self._doubted = self._audit()
-        self._voids: dict[bytes, tuple[float, str]] = {}
-        # The share of the posterior that may lie where no row has been.
-        self.unseen = max(4 / space.n_eff, 0.001)
+    `misfit` is q less the column at each row, by the fit that did not see the row. `whole` is
+    q's integral. `undecided` holds the terms that the column may still lack, with their chances.
+    """
 
-    def __call__(self, u: Array) -> tuple[Array, Array]:
-        value, departures = self.model(u)
-        return value + ln_inside(self.edges, u), departures
-
-    def section(self, fixed: Array, point: Array, ln_factor: Callable[[Array], Array]) -> Integral:
-        """The integral, times a factor, with the masked coordinates held at `point`'s."""
-
-        def complete(free: Array) -> Array:
-            u = np.tile(point, (len(free), 1))
-            u[:, ~fixed] = free
-            return u
-
-        def integrand(free: Array) -> tuple[Array, Array]:
-            u = complete(free)
-            value, departures = self(u)
-            return value + ln_factor(u), departures
-
-        if fixed.all():
-            value, departures = integrand(np.zeros((1, 0)))
-            return Integral(point[None], value, value, departures, 1)
-        start = self.mixture.given(fixed, self.unbounding.forward(point[None])[0, fixed])
-        unbounding = self.unbounding.only(~fixed)
-        found = integrate(integrand, start, unbounding, np.random.default_rng([self.seed, 1]))
-        return replace(found, u=complete(found.u))
-
-    def _find_hidden_edges(self) -> None:
-        for _ in range(MOST_HIDDEN_EDGES + 1):
-            edge = hidden_edge(self.space, self.whole)
-            if edge is None:
-                return
-            self.edges.append(edge)
-            self.whole = self.whole.times(ln_inside([edge], self.whole.u))
-        raise Untrusted("the samples avoid regions that it allows, as if a prior were undeclared")
-
-    def in_doubt(self, tested: Array) -> bool:
-        """Whether the samples hint at a fault. Raises `Untrusted` at a plain void among them."""
-        if tested.tobytes() not in self._voids:
-            self._voids[tested.tobytes()] = emptiness(self.space, self.whole, tested)
-        pull, plane = self._voids[tested.tobytes()]
-        if pull > _VOID_REJECTED:
+    def __init__(self, space: Space, seed: int) -> None:
+        self.space, self.seed, self._rng = space, seed, np.random.default_rng(seed)
+        self._straightening = Straightening(space.typical, space.zero)
+        self.model = Model(space, self._straightening, space.log_likelihood)
+        misfit = self._held_out(_restrained(self.model(space.u))) - space.log_likelihood
+        self.misfit = np.clip(misfit, -_LARGEST_MISFIT, _LARGEST_MISFIT)
+        if not self.scatter <= _LARGEST_SCATTER:
             raise Untrusted(
-                f"the samples avoid a region of {plane} that it allows, as if a prior were "
-                "undeclared"
+                f"it scatters by {self.scatter:.2f} about the best fit to the sampled columns, "
+                "as it does when it is noisy, too far from Gaussian, or columns were dropped"
             )
-        return self._doubted or pull > _VOID_DOUBTED
+        self.walls: list[Wall] = []
+        self.restored: list[Omission] = []
+        self.undecided: dict[Omission, float] = {}
+        self.bounds = space.bounds.copy()
+        self._box = space.u.min(axis=0) - _MARGIN, space.u.max(axis=0) + _MARGIN
+        self._chart = Chart(space.typical, self.bounds, self._straightening)
+        draws = self._read_column(self._find_bounds(self._survey()))
+        for _ in range(_MOST_TILTED_WALLS):
+            if not (wall := tilted_wall(space, draws, self.ratio > 0)):
+                break
+            self.walls.append(wall)
+            draws = draws.times(ln_inside([wall], draws.u))
+        self.whole = integrate(self._integrand, self._chart.mixture, self._rng)
 
-    def _audit(self) -> bool:
-        """Require the samples' locations, widths and log-posterior to be the surrogate's.
+    def __call__(self, u: Array) -> Array:
+        """ln q by each fit at (n, d) points, as a (2, n) array."""
+        ln_prior = self.space.ln_prior(u)
+        inside = np.isfinite(ln_prior) & np.all((u > self._box[0]) & (u < self._box[1]), axis=1)
+        values = np.full((2, len(u)), -np.inf)
+        fitted = _restrained(self.model(u[inside])) + ln_prior[inside]
+        fitted[fitted > self.space.log_posterior.max() + _CEILING] = -np.inf
+        values[:, inside] = fitted + sum(omission.at(u[inside]) for omission in self.restored)
+        return values + ln_inside(self.walls, u)
 
-        Returns whether they agree so poorly that a small error in the column is plausible.
+    @property
+    def scatter(self) -> float:
+        return float(self.space.weights @ self.misfit**2) ** 0.5
+
+    @property
+    def unseen(self) -> float:
+        """The error from what no row can reveal.
+
+        A wall can hide a few independent samples' worth of mass. And scatter may come from a
+        dropped column, whose effect is unknown: as it nears 0.7, this term ends the fit's use.
         """
-        space, whole = self.space, self.whole
-        lowest = space.weights @ space.level - 20 - space.dimension
+        return float(np.hypot(max(3 / self.space.n_eff, 0.001), 2 * self.scatter**4))
 
-        # The samples' own axes would follow their noise, and so always seem to disagree.
-        axes = principal_axes(np.atleast_2d(np.cov(whole.u.T, aweights=whole.weights, ddof=0)))
+    @property
+    def ratio(self) -> Array:
+        """q over the column's posterior at each row. So weighted, the rows are draws from q."""
+        return np.exp(self._held_out(self.misfit + ln_inside(self.walls, self.space.u)))
 
-        def statistics(u: Array, level: Array) -> Array:
-            z = np.hstack([u, u @ axes])
-            return np.column_stack([np.tanh(z / 2), np.exp(-(z**2) / 4), np.maximum(level, lowest)])
+    def normalise(self, integral: Integral, weights: Array) -> Estimate:
+        """ln of the column's own integral Z, from q's integral Q and the rows that sample it.
 
-        drawn, sampled = statistics(whole.u, whole.level), statistics(space.u, space.level)
-        expected = whole.weights @ drawn
-        noise = whole.weights**2 @ (drawn - expected) ** 2
-        noise[-1] += self.model.scatter**4 + 1e-6  # misfit moves the mean level at second order
-        gaps = np.abs(space.weights @ sampled - expected)
-        rejected, doubted = (-NormalDist().inv_cdf(p / 2 / len(gaps)) for p in (REJECTED, DOUBTED))
-        # Only gaps too large even for independent rows need the bootstrap.
-        independent = noise + space.weights**2 @ (sampled - expected) ** 2 / 2
-        pulls = [
-            gaps[j] / np.sqrt(noise[j] + space.rows.bootstrap.error(sampled[:, j]) ** 2)
-            for j in np.flatnonzero(gaps > doubted * np.sqrt(independent))
-        ]
-        worst = max(pulls, default=0.0)
-        if worst > rejected:
-            raise Untrusted(
-                f"it describes a posterior that differs from the samples' by {worst:.0f}σ, "
-                "as it does when it is stale or tempered, or the run has not converged"
-            )
-        return bool(worst > doubted)
+        1/Z is the mean of q / (Q L π) over the rows, for any q within the posterior's limits. So a
+        poor fit costs noise and not bias. That noise is in the influence, not yet in the error.
+        """
+        middle = integral.values.mean()
+        ratio = self.ratio * self._held_out(np.exp(middle - integral.values)[:, None])
+        weights = weights / weights.sum()
+        if not (mean := weights @ ratio) > 0:
+            raise Untrusted("its fit gives the test point no probability")
+        influence = weights / self.space.weights * (1 - ratio / mean)
+        return Estimate(middle - np.log(mean), integral.error, "surrogate", influence=influence)
+
+    def _held_out(self, both: Array) -> Array:
+        return np.where(self.space.halves, both[0], both[1])
+
+    def _integrand(self, y: Array) -> tuple[Array, Array]:
+        u, ln_jacobian = self._chart.points(y)
+        return u, self(u) + ln_jacobian
+
+    def _survey(self) -> Integral:
+        """Draws from q that stay near the rows, however wrong the column may be."""
+        return draw(self._integrand, self._chart.mixture, self._rng, 4)[1].capped()
+
+    def _find_bounds(self, draws: Integral) -> Integral:
+        """Add the walls in single parameters, and return draws from within them."""
+        self.walls = undeclared_bounds(self.space, draws)
+        if not self.walls:
+            return draws
+        for wall in self.walls:
+            (j,) = np.flatnonzero(wall.normals[0])
+            self.bounds[int(wall.normals[0, j] > 0), j] = wall.limits[0, 0] * wall.normals[0, j]
+        self._chart = Chart(self.space.typical, self.bounds, self._straightening)
+        return self._survey()
+
+    def _read_column(self, draws: Integral) -> Integral:
+        """Put back what the rows show the column to lack, and return draws from the result."""
+        space = self.space
+        terms = {f"the prior on {name}": partial(_ln_prior, space, name) for name in space.may_lack}
+        left = [Omission(name, at(space.u), at) for name, at in terms.items()]
+        if space.ln_importance is not None:
+            model = Model(space, self._straightening, space.ln_importance)
+            left.append(Omission("the weights", space.ln_importance, lambda u: model(u).mean(0)))
+        while left:
+            odds = np.array([_ln_odds(space, omission, draws) for omission in left])
+            if odds.max() < _DECISIVE:
+                # A column that holds the terms which can be checked probably holds the rest.
+                odds += np.log((len(self.restored) + 0.5) / (np.sum(odds < -_DECISIVE) + 0.5))
+                self.undecided = dict(zip(left, expit(odds).tolist(), strict=True))
+                break
+            for omission in [left[i] for i in np.flatnonzero(odds >= odds.max() / 2)]:
+                left.remove(omission)
+                self.restored.append(omission)
+                misfit = self.misfit + omission.at(space.u) - omission.at_rows
+                self.misfit = np.clip(misfit, -_LARGEST_MISFIT, _LARGEST_MISFIT)
+            draws = self._survey()
+        return draws
+
+
+def _restrained(both: Array) -> Array:
+    """Two fits, lowered where they part, since there at least one of them is running away."""
+    excess = np.clip(np.abs(both[0] - both[1]) - 2 * _MOST_APART, 0, 100)
+    return np.minimum(both, both[::-1] + _MOST_APART) - excess**2
+
+
+def _ln_prior(space: Space, name: str, u: Array) -> Array:
+    return space.may_lack[name].logpdf(space.columns(u)[name])
+
+
+def _ln_odds(space: Space, omission: Omission, draws: Integral) -> float:
+    """That the column lacks a term, from the term's mean over the rows and under each reading."""
+    drawn, at_rows = omission.at(draws.u).clip(-1e3, 1e3), omission.at(space.u)
+    readings = np.array([draws.weights, draws.times(drawn).weights])
+    means = readings @ drawn
+    noise = (readings**2 * (drawn - means[:, None]) ** 2).sum(axis=1).max()
+    holds, lacks = (space.weights @ at_rows - means) ** 2
+    return float((holds - lacks) / (noise + space.bootstrap.error(at_rows) ** 2 + 1e-20) / 2)

@@ -6,54 +6,38 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ..common.arrays import Array
+from .straightening import Straightening
 
 _PRESSED = 2.5  # a bound nearer than this many standard deviations shapes the posterior
-_THIN = 0.3  # a parameter's spread when the others are held, below which it is on a degeneracy
-_WIDTH = 1.6
+_LOOSE = 0.6  # a parameter's width when the others are held, above which it is on no degeneracy
+_WIDTH = 1.6  # of the normal distribution whose quantiles stretch a parameter
 
 
-@dataclass(frozen=True)
-class Unbounding:
-    """Coordinates in which a mixture fits better.
+class Chart:
+    """Coordinates y in which a mixture fits the equally weighted points `u`, and that mixture.
 
-    A parameter that presses on a bound is stretched, so that a flat posterior is near normal.
-    One on a thin degeneracy is not, since that would bend it; it may be taken in logarithm.
+    They are straightened, and a loose parameter that presses on a bound is stretched, so that a
+    flat posterior is near normal.
     """
 
-    low: Array
-    high: Array
-    pressed: Array
-    zero: Array  # where a logged parameter vanishes; −inf for the others
+    def __init__(self, u: Array, bounds: Array, straightening: Straightening) -> None:
+        self._straightening, y = straightening, straightening.forward(u)
+        loose = np.diag(np.linalg.inv(np.atleast_2d(np.cov(u.T)))) < _LOOSE**-2
+        self._pressed = loose & (y == u).all(axis=0) & (np.abs(bounds) < _PRESSED).any(axis=0)
+        self._first, last = ndtr(bounds[:, self._pressed] / _WIDTH)
+        self._span = last - self._first
+        share = (ndtr(u[:, self._pressed] / _WIDTH) - self._first) / self._span
+        y[:, self._pressed] = ndtri(np.clip(share, 1e-5, 1 - 1e-5))
+        self.mixture = Mixture.fit(y, int(np.clip(72 // u.shape[1], 4, 8)))
 
-    @classmethod
-    def choose(cls, low: Array, high: Array, covariance: Array, zero: Array) -> "Unbounding":
-        loose = np.diag(np.linalg.inv(covariance)) < _THIN**-2
-        pressed = loose & ((low > -_PRESSED) | (high < _PRESSED))
-        return cls(low, high, pressed, np.where(pressed, -np.inf, zero))
-
-    def only(self, kept: Array) -> "Unbounding":
-        return Unbounding(self.low[kept], self.high[kept], self.pressed[kept], self.zero[kept])
-
-    def _window(self) -> tuple[Array, Array]:
-        first = ndtr(self.low[self.pressed] / _WIDTH)
-        return first, ndtr(self.high[self.pressed] / _WIDTH) - first
-
-    def forward(self, u: Array) -> Array:
-        (first, span), logged = self._window(), np.isfinite(self.zero)
-        y, scale = u.copy(), -self.zero[logged]
-        share = (ndtr(u[:, self.pressed] / _WIDTH) - first) / span
-        y[:, self.pressed] = ndtri(np.clip(share, 1e-5, 1 - 1e-14))
-        y[:, logged] = scale * np.log(np.maximum(1 + u[:, logged] / scale, 1e-3))
-        return y
-
-    def backward(self, y: Array) -> tuple[Array, Array]:
+    def points(self, y: Array) -> tuple[Array, Array]:
         """The points u, and ln |du/dy|."""
-        (first, span), logged = self._window(), np.isfinite(self.zero)
-        u, stretched, scale = y.copy(), y[:, self.pressed], -self.zero[logged]
-        z = ndtri(np.clip(first + span * ndtr(stretched), 1e-300, 1 - 1e-16))
-        u[:, self.pressed], u[:, logged] = _WIDTH * z, scale * np.expm1(y[:, logged] / scale)
-        ln_slopes = np.log(_WIDTH * span) + (z**2 - stretched**2) / 2
-        return u, ln_slopes.sum(axis=1) + y[:, logged] @ (1 / scale)
+        y, stretched = y.copy(), y[:, self._pressed]
+        z = ndtri(np.clip(self._first + self._span * ndtr(stretched), 1e-300, 1 - 1e-16))
+        y[:, self._pressed] = _WIDTH * z
+        u, ln_jacobian = self._straightening.backward(y)
+        ln_slopes = np.log(_WIDTH * self._span) + (z**2 - stretched**2) / 2
+        return u, ln_jacobian + ln_slopes.sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -61,6 +45,10 @@ class Mixture:
     shares: Array  # (k,)
     means: Array  # (k, d)
     covariances: Array  # (k, d, d)
+
+    @property
+    def dimension(self) -> int:
+        return int(self.means.shape[1])
 
     @classmethod
     def fit(cls, y: Array, components: int) -> "Mixture":
@@ -112,7 +100,7 @@ class Mixture:
 
     def widened(self) -> "Mixture":
         """With heavier tails, which keep importance weights bounded."""
-        d = self.means.shape[1]
+        d = self.dimension
         return Mixture(
             np.concatenate([0.8 * self.shares, 0.2 * self.shares]),
             np.concatenate([self.means, self.means]),

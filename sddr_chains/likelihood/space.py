@@ -1,4 +1,4 @@
-"""The sampled parameters in standard units, with all that is known of their prior."""
+"""A chain as plain arrays: its sampled parameters in standard units, its column and its prior."""
 
 from functools import cached_property
 
@@ -10,7 +10,10 @@ from ..priors import Prior
 from ..priors.distributions import LogUniform, Uniform
 
 MOST_PARAMETERS = 64
-MOST_ROWS = 40_000  # longer Markov chains are thinned to this
+MOST_ROWS = 60_000  # Longer Markov chains are thinned to this.
+_TYPICAL_ROWS = 3000
+_LONGEST_BLOCK = 64  # Longer blocks of steps would leave whole excursions to one half.
+_ROUNDING = 1e-9
 
 
 class Untrusted(Exception):
@@ -19,119 +22,122 @@ class Untrusted(Exception):
 
 def evenly(weights: Array, count: int) -> Array:
     """Indices that stand for the weighted points with equal weights."""
-    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
-
-
-def principal_axes(covariance: Array) -> Array:
-    """The matrix that takes points to their principal components: unit variance, widest first."""
-    variances, axes = np.linalg.eigh(covariance)
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
-    return (axes / np.sqrt(variances))[:, ::-1]
+    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count * weights.sum())
 
 
 class Space:
-    """A chain's rows as points u, each coordinate of zero mean and unit variance."""
+    """A chain's rows as points u, each coordinate of zero mean and unit variance.
+
+    `log_likelihood` is the column less the known priors, which are put back exactly, and
+    `log_posterior` is the column as a density in u. A column that the sampler did not write may
+    lack the priors in `may_lack`, and the weights in `ln_importance`.
+    """
 
     def __init__(self, chain: Chain) -> None:
-        self.rows, self.index = chain.thinned(MOST_ROWS)
-        if chain.log_posterior is None and chain.log_likelihood is None:
-            raise Untrusted("the chain has no such column")
-        if chain.log_posterior is None:
-            raise Untrusted(
-                "the run stores only ln L, and the priors on "
-                f"{', '.join(chain.unknown_priors)} are unknown. Stating them with --prior "
-                "(Python: priors=) would sharpen the answer"
-            )
-        columns = self._sampled(chain)
-        # Sorted, so that the answer does not depend on the order of the columns.
-        self.names = sorted(columns)
-        self.weights = self.rows.weights
+        rows, self._index = chain.thinned(MOST_ROWS)
+        self.weights, self.bootstrap, self.is_markov = rows.weights, rows.bootstrap, rows.is_markov
+        self._chain_weights = chain.weights
+        self._steps, self._walkers = rows.steps_and_walkers
+        column, columns = _column(chain)[self._index], _varied(rows)
+        self.names = sorted(columns)  # So the order of the columns cannot matter.
+        self.dimension = len(self.names)
         shapes = {name: chain.prior.marginals.get(name) for name in self.names}
         self.logarithmic = np.array([isinstance(shape, LogUniform) for shape in shapes.values()])
         limits = [shape or chain.parameter(name) for name, shape in shapes.items()]
         bounds = np.array([(limit.low, limit.high) for limit in limits]).T
         # Files round their numbers, which can put a row just outside.
         x = np.clip(np.column_stack([columns[name] for name in self.names]), *bounds)
-        columns = dict(zip(self.names, x.T, strict=True))
-
-        self.mean, self.sd = np.zeros(self.dimension), np.ones(self.dimension)
-        self.mean = self.weights @ self.standardise(x)
-        self.sd = np.sqrt(self.weights @ self.standardise(x) ** 2)
-        self.u, (self.low, self.high) = self.standardise(x), self.standardise(bounds)
+        for values in (x, bounds):
+            values[:, self.logarithmic] = np.log(values[:, self.logarithmic])
+        self.mean = self.weights @ x
+        self.sd = np.sqrt(self.weights @ (x - self.mean) ** 2)
+        self.u, self.bounds = (x - self.mean) / self.sd, (bounds - self.mean) / self.sd
+        # This is where each positive parameter vanishes, unless its rows press on zero.
+        zero = -self.mean / self.sd
+        self.zero = np.where(~self.logarithmic & (self.u.min(axis=0) > zero + 0.04), zero, -np.inf)
         self.covariance = self.u.T @ (self.u * self.weights[:, None])
-        if not np.linalg.eigvalsh(self.covariance)[0] > 1e-9:
+        if not np.linalg.eigvalsh(self.covariance)[0] > _ROUNDING:
             raise Untrusted("some of the columns marked as sampled are sums of the others")
-        self.principal = principal_axes(self.covariance)
 
-        # Only the likelihood is fitted; the priors that are known are put back exactly.
         factors = [f for f in chain.prior.factors if {*(f.names or ())} <= columns.keys()]
-        self._smooth_prior = Prior(
-            {name: s for name, s in shapes.items() if s and not isinstance(s, Uniform)},
-            tuple(factor for factor in factors if factor.log_density and not factor.condition),
-        )
-        self._cuts = [
-            cut
-            for cut in (*(factor.condition for factor in factors), *chain.theory_cuts)
-            if cut and {*cut.names} <= columns.keys()
-        ]
-        known = self._smooth_prior.log(columns)
+        curved = {name: s for name, s in shapes.items() if s and not isinstance(s, Uniform)}
+        self._prior = Prior(curved, tuple(f for f in factors if f.log_density and not f.condition))
+        cuts = (*(factor.condition for factor in factors), *chain.theory_cuts)
+        self._cuts = [cut for cut in cuts if cut and {*cut.names} <= columns.keys()]
+        known = self._prior.log(self.columns(self.u))
         if not is_usable(known).all():
             raise Untrusted("the declared prior vanishes at some of the rows")
-        self.target = chain.log_posterior[self.index] - known
-        self.level = self.target + known + self._ln_jacobian(self.u)  # ln posterior in u
-        self.n_eff = self.rows.bootstrap.n_eff(np.maximum(self.level, self.level.max() - 100))
+        self.log_likelihood = column - known
+        self.log_posterior = column + self._ln_jacobian(self.u)
+        floor = self.log_posterior.max() - 100  # Nested runs begin far lower.
+        self.n_eff = self.bootstrap.n_eff(np.maximum(self.log_posterior, floor))
 
-    def _sampled(self, chain: Chain) -> dict[str, Array]:
-        """The columns that the log-posterior is a function of."""
-        if dropped := chain.dropped:
-            missing = ", ".join(dropped[:3]) + (", ..." if len(dropped) > 3 else "")
-            raise Untrusted(f"it depends on sampled parameters that were not kept ({missing})")
-        if len(chain.sampled) > MOST_PARAMETERS:
-            raise Untrusted(f"the run has more than {MOST_PARAMETERS} sampled parameters")
-        columns = self.rows.unchecked(chain.sampled)
-        if broken := [name for name, x in columns.items() if not self._regular(x)]:
-            raise Untrusted(f"it depends on {broken[0]}, which is NaN or far out in some rows")
-        return {name: x for name, x in columns.items() if np.ptp(x) > 0}
-
-    def _regular(self, x: Array) -> bool:
-        """Whether a column is all numbers, with no one row that accounts for its whole spread."""
-        if not is_usable(x).all():
-            return False
-        squares = self.rows.weights * (x - self.rows.weights @ x) ** 2
-        return bool(squares.max() <= 0.5 * squares.sum() or np.ptp(x) == 0)
-
-    @property
-    def dimension(self) -> int:
-        return len(self.names)
+        self.may_lack = curved if "priors" in chain.column_may_lack else {}
+        lacks_weights = "weights" in chain.column_may_lack and np.ptp(rows.importance_weights) > 0
+        self.ln_importance = np.log(rows.importance_weights) if lacks_weights else None
 
     @cached_property
     def typical(self) -> Array:
         """Rows picked evenly by weight, in an order that the files' order does not affect."""
         order = np.argsort(np.linalg.norm(self.u, axis=1))
-        return self.u[order[evenly(self.weights[order], 3000)]]
+        return self.u[order[evenly(self.weights[order], _TYPICAL_ROWS)]]
 
-    def standardise(self, x: Array) -> Array:
-        x = np.array(x, float)
-        x[..., self.logarithmic] = np.log(x[..., self.logarithmic])
-        return (x - self.mean) / self.sd
+    @cached_property
+    def halves(self) -> Array:
+        """0 or 1 for each row, in alternate blocks that are a few autocorrelation times long."""
+        block = np.clip(4 * len(self.u) // self.n_eff, 1, _LONGEST_BLOCK) if self.is_markov else 1
+        halves = (self._steps // int(block) + self._walkers) % 2
+        _, first, copy_of = np.unique(self.u.sum(axis=1), return_index=True, return_inverse=True)
+        return halves[first[copy_of]]  # A repeated row must not be in both.
 
-    def physical(self, u: Array) -> Array:
+    def on_chain(self, influence: Array) -> Array:
+        """An influence of these rows, as one of all the chain's rows."""
+        terms = np.zeros(len(self._chain_weights))
+        terms[self._index] = influence * self.weights
+        return terms / self._chain_weights
+
+    def columns(self, u: Array, *, clip: bool = True) -> dict[str, Array]:
+        """The physical values of (n, d) points, by name. Clipping keeps them within the bounds."""
+        u = np.clip(u, self.bounds[0] + _ROUNDING, self.bounds[1] - _ROUNDING) if clip else u
         x = u * self.sd + self.mean
-        x[..., self.logarithmic] = np.exp(x[..., self.logarithmic])
-        return x
-
-    def columns(self, u: Array) -> dict[str, Array]:
-        """The physical values of (n, d) points, by name."""
-        return dict(zip(self.names, self.physical(u).T, strict=True))
+        x[:, self.logarithmic] = np.exp(x[:, self.logarithmic])
+        return dict(zip(self.names, x.T, strict=True))
 
     def ln_prior(self, u: Array) -> Array:
         """ln of the known part of the prior density in u, up to a constant."""
-        inside = np.all((u >= self.low) & (u <= self.high), axis=1)
-        # A point on a bound must not be rounded off it.
-        columns = self.columns(np.clip(u, self.low + 1e-9, self.high - 1e-9))
+        inside = np.all((u >= self.bounds[0] - _ROUNDING) & (u <= self.bounds[1] + _ROUNDING), 1)
+        columns = self.columns(u)
         for cut in self._cuts:
-            inside &= np.asarray(cut.evaluate(columns), bool)
-        return np.where(inside, self._smooth_prior.log(columns) + self._ln_jacobian(u), -np.inf)
+            inside &= np.asarray(cut(columns), bool)
+        return np.where(inside, self._prior.log(columns) + self._ln_jacobian(u), -np.inf)
 
     def _ln_jacobian(self, u: Array) -> Array:
-        return u[:, self.logarithmic] @ self.sd[self.logarithmic]
+        return (u[:, self.logarithmic] * self.sd[self.logarithmic]).sum(axis=1) + (
+            self.mean @ self.logarithmic
+        )
+
+
+def _column(chain: Chain) -> Array:
+    if chain.log_posterior is not None:
+        return chain.log_posterior
+    if chain.log_likelihood is None:
+        raise Untrusted("the chain has no such column")
+    raise Untrusted(
+        f"the run stores only ln L, and the priors on {', '.join(chain.unknown_priors)} are "
+        "unknown. Stating them with --prior (Python: priors=) would sharpen the answer"
+    )
+
+
+def _varied(rows: Chain) -> dict[str, Array]:
+    """The columns that the log-posterior is a function of."""
+    if rows.dropped:
+        missing = ", ".join(rows.dropped[:3]) + (", ..." if len(rows.dropped) > 3 else "")
+        raise Untrusted(f"it depends on sampled parameters that were not kept ({missing})")
+    if len(rows.sampled) > MOST_PARAMETERS:
+        raise Untrusted(f"the run has more than {MOST_PARAMETERS} sampled parameters")
+    columns = {name: x for name, x in rows.unchecked(rows.sampled).items() if np.ptp(x) != 0}
+    for name, x in columns.items():
+        squares = rows.weights * (x - rows.weights @ x) ** 2 if is_usable(x).all() else None
+        if squares is None or squares.max() > squares.sum() / 2:
+            raise Untrusted(f"it depends on {name}, which is NaN or far out in some rows")
+    return columns

@@ -1,59 +1,56 @@
-"""Coordinates in which curved degeneracies are straight, learnt from the samples' positions."""
-
-from itertools import combinations_with_replacement
+"""Coordinates in which curved degeneracies are straight, learnt from the rows' positions."""
 
 import numpy as np
 
 from ..common.arrays import Array
-from .selection import forward_selection
-from .space import Space, principal_axes
-from .terms import Monomial, evaluate
+from .polynomial import Points, Polynomial, fit_polynomial
 
-_LOGS_WORTH = 0.05  # nats per sample by which logarithms must improve a Gaussian's fit
-_BENT = 0.75  # a trend is removed if it leaves less than this of a component's variance
-_LEADING = {2: 20, 3: 6, 4: 4}  # how many of the widest components a trend of each degree may use
+_LOGS_WORTH = 0.05  # nats per row by which logarithms must improve a Gaussian's fit
+_THIN = 0.6  # a parameter's width when the others are held, below which it is on a degeneracy
+_BENT = 0.85  # a curved trend is removed if it leaves less than this of what a straight one does
+_HIGHEST_DEGREE = 5  # of a trend, which must still hold a little beyond the rows
 
 
 class Straightening:
-    """Logarithms where they help, then principal components less their trends with wider ones."""
+    """Takes logarithms where they help, then each thin parameter less its trend with the rest.
 
-    def __init__(self, space: Space) -> None:
-        u, d = space.typical, space.dimension
-        zero = -space.mean / space.sd  # the u at which each parameter vanishes
-        self._floor = (space.u.min(axis=0) - zero) / 2
-        positive = (self._floor > 0.02) & ~space.logarithmic  # and not pressed against zero
-        self.zero = _logarithms(u, np.where(positive, zero, -np.inf))
-        y = self._logs(u)
-        self._mean = y.mean(axis=0)
-        self._axes = principal_axes(np.atleast_2d(np.corrcoef(y.T))) / y.std(axis=0)[:, None]
-        terms: list[Monomial] = [(j,) for j in range(d)]
-        terms += [()] + [
-            term
-            for degree, count in _LEADING.items()
-            for term in combinations_with_replacement(range(min(count, d - 1)), degree)
-        ]
-        values = evaluate(terms, self._components(u))
-        n_eff = min(2 * space.n_eff, len(np.unique(u[:, 0])))
-        recipe = _detrend(values @ values.T / len(u), terms, d, n_eff)
-        used = np.flatnonzero(recipe.any(axis=0))
-        self._terms, self._recipe = [terms[i] for i in used], recipe[:, used]
-        self.linear = len(used) == d and not np.isfinite(self.zero).any()
+    `u` are equally weighted, standardised points. `zero` is where each parameter vanishes, or
+    −inf if it is not to be logged. The first `kept` coordinates are left as they are.
+    """
 
-    def __call__(self, u: Array) -> Array:
-        """A (2d, n) array: the parameters, then the straightened coordinates.
+    def __init__(self, u: Array, zero: Array, kept: int = 0) -> None:
+        self._zero = _logarithms(u, zero)
+        self.logged = np.isfinite(self._zero)
+        self._trends: list[tuple[int, list[int], Polynomial]] = []
+        y = self.forward(u[np.unique(u.sum(axis=1), return_index=True)[1]])
+        rest = list(range(u.shape[1]))
+        while len(rest) > max(kept, 1):
+            widths = np.diag(np.linalg.inv(np.cov(y[:, rest].T)))[kept:] ** -0.5
+            j = rest.pop(kept + int(widths.argmin()))
+            if widths.min() > _THIN:
+                break
+            own, other = (Points(h[:, rest].T, h[:, j], np.ones(len(h))) for h in (y[::2], y[1::2]))
+            line = [(), *((i,) for i in range(len(rest)))]
+            trend = fit_polynomial(own, other, [line], _HIGHEST_DEGREE)
+            if np.std(other.target - trend(other.v)) > _BENT * widths.min():
+                break
+            self._trends.append((j, rest.copy(), trend))
 
-        Terms are few in the first where the physics couples few parameters, and in the second
-        where many share a degeneracy.
-        """
-        return np.vstack([u.T, self._recipe @ evaluate(self._terms, self._components(u))])
-
-    def _logs(self, u: Array) -> Array:
-        y, logged = u.copy(), np.isfinite(self.zero)
-        y[:, logged] = np.log(np.maximum(u[:, logged] - self.zero[logged], self._floor[logged]))
+    def forward(self, u: Array) -> Array:
+        y, scale = u.copy(), -self._zero[self.logged]
+        y[:, self.logged] = scale * np.log(np.maximum(1 + u[:, self.logged] / scale, 1e-3))
+        for j, others, trend in self._trends:
+            y[:, j] -= trend(y.T[others])
         return y
 
-    def _components(self, u: Array) -> Array:
-        return self._axes.T @ (self._logs(u) - self._mean).T
+    def backward(self, y: Array) -> tuple[Array, Array]:
+        """The points u, and ln |du/dy|."""
+        u, scale = y.copy(), -self._zero[self.logged]
+        for j, others, trend in self._trends[::-1]:
+            u[:, j] += trend(u.T[others])
+        logs = np.minimum(u[:, self.logged] / scale, 50)  # a trend may run away
+        u[:, self.logged] = scale * np.expm1(logs)
+        return u, logs.sum(axis=1)
 
 
 def _logarithms(u: Array, zero: Array) -> Array:
@@ -79,19 +76,3 @@ def _logarithms(u: Array, zero: Array) -> Array:
     best = min(descend(none), descend(~none), key=cost)
     chosen = possible[best] if cost(best) < cost(none) - _LOGS_WORTH else []
     return np.where(np.isin(np.arange(d), chosen), zero, -np.inf)
-
-
-def _detrend(gram: Array, terms: list[Monomial], d: int, n_eff: float) -> Array:
-    """Each component's coefficients on the terms, of which the first d are the components."""
-    recipe = np.eye(d, len(terms))
-    last = np.array([max(term, default=-1) for term in terms])
-    for j in range(1, d):
-        allowed = np.flatnonzero(last < j)
-        own = gram[np.ix_(allowed, allowed)]
-        chosen = allowed[forward_selection(own, gram[allowed, j], 1.0, size=n_eff, most=80)]
-        trend = np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, j])
-        left = 1 - trend @ gram[chosen, j]
-        if left < _BENT:
-            recipe[j, chosen] = -trend
-            recipe[j] /= max(left, 1e-12) ** 0.5
-    return recipe

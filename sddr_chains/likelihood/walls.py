@@ -1,0 +1,127 @@
+"""Finding limits that no file declares: planes where the rows end and the fit goes on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+
+from ..common.arrays import Array, quantile
+from .integration import Integral
+from .space import Space, evenly
+
+_FEWEST_VISITS = 12  # expected beyond a wall; chance gives none once in 160,000 times
+_THICKEST_LAYER = 0.1  # of the posterior, in the layer that is compared with what lies beyond
+_LEAST_FILLED = 0.5  # of the fit's mass in that layer, which the rows must hold
+_MOST_LEAKED = 0.15  # of the fit's mass beyond a tilted wall, which held-out rows may hold
+_MARGIN = 4  # a tilted wall is moved in by this many times the held-out rows that it missed
+_SEARCH_DRAWS = 10_000
+
+
+@dataclass(frozen=True)
+class Wall:
+    """Each fit is zero where u · normal exceeds its limit."""
+
+    normals: Array  # (2, d)
+    limits: Array  # (2, 1)
+    blur: float  # how far from there the true wall may be
+
+    def beyond(self, u: Array, inset: float = 0.0) -> Array:
+        return self.normals @ u.T > self.limits - inset
+
+    def uncertain_share(self, integral: Integral) -> float:
+        """The relative error in an integral, from where the wall lies."""
+        return float(integral.weights @ self.beyond(integral.u, self.blur).mean(axis=0)) / 2
+
+
+def ln_inside(walls: Sequence[Wall], u: Array) -> Array:
+    """0 or −inf for each fit at (n, d) points."""
+    beyond = sum((wall.beyond(u) for wall in walls), np.zeros((2, len(u))))
+    return np.where(beyond, -np.inf, 0.0)
+
+
+def undeclared_bounds(space: Space, draws: Integral) -> list[Wall]:
+    """Single parameters whose rows stop dead, short of any known bound."""
+    sides = np.vstack([np.eye(space.dimension), -np.eye(space.dimension)])
+    heights, drawn = sides @ space.u.T, sides @ draws.u.T
+    outside = drawn > heights.max(axis=1)[:, None]
+    crossed, walls = outside.sum(axis=0), []
+    for side, height, there, beyond in zip(sides, heights, drawn, outside, strict=True):
+        masses = draws.weights * (crossed == beyond)  # within the rows in every other parameter
+        if _stops_dead(space, space.weights, height, there, masses, height.max()):
+            blur = height.max() - quantile(height, 1 - min(1 / space.n_eff, 0.5), space.weights)
+            walls.append(Wall(np.array([side, side]), np.full((2, 1), height.max()), float(blur)))
+    return walls
+
+
+def tilted_wall(space: Space, draws: Integral, inside: Array) -> Wall | None:
+    """A plane that each half of the rows finds, and the other half confirms.
+
+    `inside` marks the rows within the walls that are already known.
+    """
+    whiten = np.linalg.inv(np.linalg.cholesky(space.covariance)).T
+    picks, counts = np.unique(evenly(draws.weights, _SEARCH_DRAWS), return_counts=True)
+    z, drawn, masses = space.u @ whiten, draws.u[picks] @ whiten, counts / _SEARCH_DRAWS
+    halves = [space.weights * inside * (space.halves == k) for k in (0, 1)]
+    halves = [weights / weights.sum() for weights in halves]
+    # The search starts along the two parameters with most mass beyond the rows, and along the
+    # step from the rows' mean to the fit's.
+    sides = np.hstack([np.linalg.inv(whiten), -np.linalg.inv(whiten)])
+    missed = masses @ (drawn @ sides > np.quantile(space.typical @ whiten @ sides, 0.995, axis=0))
+    normals, limits, blurs = [], [], []
+    for own, other in (halves, halves[::-1]):
+        starts = [*sides.T[np.argsort(-missed)[:2]], masses @ drawn - own @ z]
+        planes = [_sharpest_plane(z[own > 0], own[own > 0], drawn, masses, n) for n in starts]
+        normal = min(planes, key=lambda plane: plane[0])[1]
+        height, there = z @ normal, draws.u @ (whiten @ normal)
+        last = height[own > 0].max()
+        if not _stops_dead(space, other, height, there, draws.weights, last):
+            return None
+        margin = _MARGIN * max(other @ (height > last), 1 / space.n_eff / 2)
+        limit = float(quantile(height, 1 - min(margin, 0.5), own))
+        normals.append(whiten @ normal)
+        limits.append([limit])
+        blurs.append(last - limit)
+    return Wall(np.array(normals), np.array(limits), float(np.mean(blurs)))
+
+
+def _stops_dead(
+    space: Space, weights: Array, height: Array, drawn: Array, masses: Array, limit: float
+) -> bool:
+    """Whether the rows fill the layer just inside a limit, and shun the fit's mass beyond it.
+
+    A column that is merely too wide fails this, since its rows thin out gradually.
+    """
+    inside = drawn <= limit
+    if not masses @ inside > 0:
+        return False
+    masses = masses / (masses @ inside)
+    beyond = masses @ ~inside
+    layer = min(beyond, _THICKEST_LAYER)
+    if layer < _FEWEST_VISITS * (weights @ weights) / 4:
+        return False
+    in_layer = height > quantile(drawn[inside], 1 - layer, masses[inside])
+    filled, leaked = weights @ (in_layer & (height <= limit)), weights @ (height > limit)
+    if filled < _LEAST_FILLED * layer or leaked > _MOST_LEAKED * layer:
+        return False
+    error = space.bootstrap.error(weights / space.weights * (in_layer - filled))
+    return bool(filled * beyond > _FEWEST_VISITS * error**2)
+
+
+def _sharpest_plane(
+    rows: Array, weights: Array, drawn: Array, masses: Array, start: Array
+) -> tuple[float, Array]:
+    """The likeliest logistic step by which the rows differ from the draws: its cost and normal."""
+
+    def cost(plane: Array) -> tuple[float, Array]:
+        at_rows, kept = plane[0] - rows @ plane[1:], expit(plane[0] - drawn @ plane[1:])
+        total = masses @ kept + 1e-300
+        by_rows, by_draws = weights * expit(-at_rows), masses * kept * (1 - kept) / total
+        slope = np.append(by_draws.sum() - by_rows.sum(), by_rows @ rows - by_draws @ drawn)
+        return np.log(total) - weights @ log_expit(at_rows), slope
+
+    normal = 5 * start / np.linalg.norm(start)
+    plane = np.append(quantile(rows @ normal, 0.99, weights), normal)
+    best = minimize(cost, plane, jac=True, method="L-BFGS-B", options={"maxfun": 60})
+    return float(best.fun), best.x[1:] / np.linalg.norm(best.x[1:])
