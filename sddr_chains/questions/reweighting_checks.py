@@ -17,6 +17,7 @@ NEW_PRIOR, BASE_PRIOR = "the new prior", "the base model's prior"
 MOST_MISSED = 0.01  # At most this share of an evidence may lie beyond the run's prior.
 FEWEST_ROWS = 30  # A reweighting must leave so many effective rows.
 _HEAVIEST_TAIL = 0.5  # Weights with a larger Pareto index have no variance.
+_HEAVIEST_ROW = 0.1  # Error bars cover while no row could hold more of the evidence than this.
 _MILD = 2.0  # A ratio that never exceeds this many times its mean cannot collapse.
 _EDGE_SHARE = 0.02  # The strip along an edge holds at most this much of the weight.
 _SHARES = np.linspace(0, 1, 1001)  # A density's peak is sought at these quantiles, limits included.
@@ -32,9 +33,8 @@ def checked_factor(chain: Chain, reweighting: Reweighting, model: str) -> Array:
     rows, before = kish_size(weights), kish_size(chain.weights)
     # Nested runs put many light rows in the tails, where a large ratio does no harm.
     tail = min(_tail_index(ratio), _tail_index(weights))
-    # Weights with a ceiling have a variance, whatever their tail. Even if all the evidence lay at
-    # that ceiling, the run would have enough rows there.
-    is_modest = _ln_ceiling(reweighting) - ln_mean < math.log(before / FEWEST_ROWS)
+    # Weights with a ceiling have a variance, whatever their tail.
+    is_modest = _ln_ceiling(reweighting) - ln_mean < math.log(before * _HEAVIEST_ROW)
     if rows < min(FEWEST_ROWS, before / 2) or (tail > _HEAVIEST_TAIL and not is_modest):
         causes = [model] * bool(reweighting.of_priors) + ["the added data"] * bool(reweighting.data)
         raise Refusal(
