@@ -8,6 +8,7 @@ from ..chains import Chain, load
 from ..common.options import LoadOptions, ModelOptions, RegionOptions, TestOptions, public
 from ..estimators.fit import fit_of
 from ..questions import ask
+from ..questions.best_fit import compare_best_fits
 from ..report.conclusion import conclude
 from ..report.result import Result
 
@@ -17,7 +18,8 @@ def run_test(source: Any, point: Any, **keywords: Any) -> Result:
     chain, options = prepare(source, keywords)
     question = ask(chain, point, options)
     fit = fit_of(chain, options.get("rng"))
-    return conclude(question, question.answer(fit, options.get("method", "auto")))
+    answer = question.answer(fit, options.get("method", "auto"))
+    return conclude(question, answer, compare_best_fits(question, answer, fit))
 
 
 def prepare(source: Any, keywords: Mapping[str, Any]) -> tuple[Chain, TestOptions]:

@@ -18,7 +18,7 @@ from ..uncertainty import Estimate
 from . import METHODS
 
 if TYPE_CHECKING:
-    from ..likelihood import Surrogate
+    from ..likelihood import Measurement, Surrogate
 
 MOST_TESTED = 6
 _REMEMBERED = 8  # So many fits to the positions are kept, each for another target.
@@ -47,6 +47,11 @@ class Fit:
         target, ln_constant = target.without_constants(point)
         estimator = import_module(f".{method}", __package__)
         return estimator.estimate(self, target, point, denominator) + Estimate(ln_constant)
+
+    def measure(self, target: Target, point: Array, denominator: Reweighting) -> "Measurement":
+        """What the log-posterior alone says at a point, and how well it agrees with the rows."""
+        target, point = _in_order(target, point)
+        return self.surrogate.measure(target.without_constants(point)[0], point, denominator)
 
     def drawn_density(self, target: Target, points: Array) -> Array:
         """The smooth fit's ln density at (n, d) points, without errors."""

@@ -28,7 +28,7 @@ class Surrogate:
     def _fitted(self) -> Posterior | str:
         """The fit, or why it failed."""
         try:
-            with _repeatably():
+            with repeatably():
                 return Posterior(Space(self.chain), self.seed)
         except Untrusted as failure:
             return str(failure)
@@ -63,14 +63,14 @@ class Surrogate:
             )
         if constant := [name for name in needed if name not in self.posterior.space.names]:
             raise Untrusted(f"{constant[0]} does not vary")
-        with _repeatably():
+        with repeatably():
             if self._latest is None or self._latest[0] != target:
                 self._latest = target, Marginal(self.posterior, formulas, target.numerator.log)
             return self._latest[1].at(point, denominator.log)
 
 
 @contextmanager
-def _repeatably() -> Iterator[None]:
+def repeatably() -> Iterator[None]:
     """Use one thread, since more would round differently and gain nothing on small matrices."""
     try:
         with threadpool_limits(1):

@@ -23,9 +23,7 @@ class WithinQuestion(PointQuestion):
     within: tuple[tuple[Quantity, float], ...]
 
     def ln_b01(self, fit: Fit, method: str) -> Estimate:
-        base, extended = (
-            sub_model.ln_b01(fit, method) for sub_model in (self._base, self.extended)
-        )
+        base, extended = (sub_model.ln_b01(fit, method) for sub_model in (self.base, self.extended))
         if base.bound and extended.bound:
             raise Refusal(
                 f"Too few samples lie near either {self.base_model} or {self.extended.base_model} "
@@ -66,7 +64,7 @@ class WithinQuestion(PointQuestion):
         return replace(prior, quantities=self.extended.quantities, base=prior.extended, solved=None)
 
     @cached_property
-    def _base(self) -> PointQuestion:
+    def base(self) -> PointQuestion:
         """The base model against the run."""
         models = replace(self.models, extended=self.chain.prior, denominator=Reweighting())
         return PointQuestion(self.chain, self.quantities, models, self.values)
@@ -76,7 +74,7 @@ class WithinQuestion(PointQuestion):
         """The extended model against the run."""
         own, (quantities, values) = self.models, zip(*self.within, strict=True)
         models = replace(
-            self._base.models, base=own.extended, numerator=own.denominator, stated=(), solved=None
+            self.base.models, base=own.extended, numerator=own.denominator, stated=(), solved=None
         )
         return PointQuestion(self.chain, quantities, models, np.array(values))
 

@@ -15,6 +15,7 @@ from ..common.errors import doubts_among
 from ..common.options import LoadOptions
 from ..priors import as_distribution
 from ..questions import Question
+from ..questions.best_fit import BestFit
 from ..questions.prior_density import Cdf, DeclaredPrior
 from ..questions.quantities import as_number, shortened
 from ..uncertainty import Estimate
@@ -24,7 +25,8 @@ UNMOVED = 0.05  # A Gaussian prior whose mean moves by a third of its width gain
 _SHARES = np.sin(np.linspace(0, np.pi / 2, 21)) ** 2  # These quantiles resolve the tails.
 
 
-def conclude(question: Question, answer: Estimate) -> Result:
+def conclude(question: Question, answer: Estimate, best: BestFit | None = None) -> Result:
+    best = best or BestFit()
     chain, models, prior = question.chain, question.models, question.prior
     ratio, _ = models.denominator.at_rows(chain)
     moved = {
@@ -37,7 +39,7 @@ def conclude(question: Question, answer: Estimate) -> Result:
         answer = answer.noting(f"The data do not constrain {free}, so ln B is near zero anywhere.")
     elif constrained and size < 1:
         answer = answer.noting(f"The data constrain {constrained}, but the test is inconclusive.")
-    notes = all_notes(chain, answer.notes)
+    notes = all_notes(chain, [*answer.notes, *best.notes])
     runs = chain, models.prior_samples, models.base_run and models.base_run.chain
     call, arguments = question.call()
     options: dict[str, Any] = {"method": "auto", "prior_odds": 1.0, **models.options}
@@ -60,6 +62,9 @@ def conclude(question: Question, answer: Estimate) -> Result:
         provenance(call, chain, options | arguments),
         doubts_among(notes),
         tuple(path for run in runs if run for path in run.inputs),
+        delta_chi2=best.delta_chi2,
+        delta_chi2_error=best.error,
+        sigma=best.sigma,
     )
 
 
