@@ -20,6 +20,7 @@ from ..report.table_layout import Row
 LARGEST_TOML = 2**20  # So many bytes hold some 5000 runs.
 _PATHS = ("source", "base", "prior_samples")
 _KEYS = ("source", "data", "model", "at", *TestOptions.__annotations__)
+LAYOUT = ("caption", "columns", "base_name")
 TESTS = ("at", "region")
 _ENDINGS = re.compile(
     r"(\.(updated\.yaml|paramnames|txt|dat|csv|tsv|npy|npz|h5|hdf5|nc|json))?(\.gz|\.xz)?$"
@@ -41,7 +42,7 @@ class Plan:
     """A table's rows, some of them known already."""
 
     rows: list[Job | Row] = field(default_factory=list)
-    caption: str = ""
+    layout: dict[str, Any] = field(default_factory=dict)  # The first to be given of each wins.
     latex: dict[str, str] = field(default_factory=dict)
     inputs: list[str] = field(default_factory=list)  # Even a failed run counts.
 
@@ -60,7 +61,8 @@ class Plan:
         saved = _saved(source)
         if isinstance(saved, Table):
             self.rows += saved.rows
-            self.caption, self.latex = self.caption or saved.caption, {**saved.latex, **self.latex}
+            self._lay_out({name: getattr(saved, name) for name in LAYOUT})
+            self.latex = {**saved.latex, **self.latex}
         elif isinstance(saved, Row):
             self.rows.append(saved)
         elif isinstance(saved, Result):
@@ -70,13 +72,15 @@ class Plan:
         else:
             self.rows.append(Job(data, model, source, settings))
 
+    def _lay_out(self, given: Mapping[str, Any]) -> None:
+        self.layout = {name: value for name, value in given.items() if value} | self.layout
+
     def _add_toml(self, path: Path, given: Mapping[str, Any]) -> None:
         shared = _read_toml(path)
         runs, latex = shared.pop("run", None), shared.pop("latex", {})
         if not isinstance(runs, list) or not runs or not isinstance(latex, dict):
             raise Refusal(f"{path} needs a [[run]] section per run; [latex], if there, is a table.")
-        self.caption = self.caption or str(shared.pop("caption", ""))
-        shared.pop("caption", None)
+        self._lay_out({name: shared.pop(name, None) for name in LAYOUT})
         self.latex |= {name: str(text) for name, text in latex.items()}
         for number, run in enumerate(runs, 1):
             source = run.get("source") if isinstance(run, dict) else None

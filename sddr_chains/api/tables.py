@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, Unpack
 
 from threadpoolctl import threadpool_limits
@@ -14,7 +15,7 @@ from ..chains import Chain
 from ..common.errors import Refusal
 from ..common.options import TestOptions, public
 from ..common.progress import with_progress
-from ..report.table import Table
+from ..report.table import Table, read_columns
 from ..report.table_layout import Row
 from .bayes_factors import run_test
 from .table_plan import Job, plan
@@ -31,6 +32,8 @@ def table(
     at: Mapping[str, float] | None = None,
     *,
     caption: str = "",
+    columns: Sequence[str] | str = (),
+    base_name: str = "",
     latex: Mapping[str, str] | None = None,
     jobs: int | None = None,
     executor: Any = None,
@@ -49,6 +52,11 @@ def table(
         The test point, for runs that have no test of their own.
     caption : str, optional
         The caption's first words.
+    columns : sequence of str, optional
+        The numbers to show, from "ln_b01" (the default), "ln_b10", "delta_chi2", "sigma",
+        "delta_ln_z" and "probability".
+    base_name : str, optional
+        What to call the base model, such as "ΛCDM". Probabilities need it.
     latex : mapping of str to str, optional
         How to typeset some names, such as ``{"wCDM": "$w$CDM"}``.
     jobs : int, optional
@@ -80,7 +88,14 @@ def table(
     if jobs is not None and jobs < 1:
         raise Refusal(f"--jobs (Python: jobs=) must be at least 1, not {jobs}.")
     planned = plan(runs, options if at is None else {"at": at, **options})
-    todo = {number: job for number, job in enumerate(planned.rows) if isinstance(job, Job)}
+    base_name = base_name or str(planned.layout.get("base_name", ""))
+    columns = read_columns(columns or planned.layout.get("columns", ()), base_name)
+    implied = {"best_fit": True} if {"delta_chi2", "sigma"} & set(columns) else {}
+    todo = {
+        number: replace(job, options={**implied, **job.options})
+        for number, job in enumerate(planned.rows)
+        if isinstance(job, Job)
+    }
     rows = {number: row for number, row in enumerate(planned.rows) if isinstance(row, Row)}
     if hasattr(executor, "get_executor"):
         executor = executor.get_executor(pure=False)
@@ -90,9 +105,11 @@ def table(
             rows[number] = outcome if isinstance(outcome, Row) else _failed(todo[number], outcome)
     return Table(
         tuple(rows[number] for number in sorted(rows)),
-        caption or planned.caption,
+        caption or str(planned.layout.get("caption", "")),
         {**planned.latex, **(latex or {})},
         tuple(planned.inputs),
+        columns,
+        base_name,
     )
 
 

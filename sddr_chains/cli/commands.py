@@ -58,7 +58,8 @@ sensitivity = scan = curve
 
 
 def table(arguments: Namespace) -> int:
-    options = _given(arguments, [*TestOptions.__annotations__, "at", "caption", "jobs"])
+    own = "at", "caption", "columns", "base_name", "jobs"
+    options = _given(arguments, [*TestOptions.__annotations__, *own])
     with _cluster(arguments.scheduler) as executor:
         grid = api.table(arguments.sources, executor=executor, **options)
     for path in filter(None, [*(arguments.output or ()), arguments.plot]):
@@ -69,7 +70,7 @@ def table(arguments: Namespace) -> int:
     _draw(arguments.plot, "forest", grid)
     _print_doubts(grid.doubts)
     for row in grid.failures:
-        print(f"sddr: {row.data} failed: {row.failure}", file=sys.stderr)
+        print(f"sddr: {row.name} failed: {row.failure}", file=sys.stderr)
     return 1 if grid.failures else 0
 
 

@@ -84,6 +84,12 @@ def build() -> ArgumentParser:
         help="also save as .tex, .md, .csv or .json",
     )
     add("--caption", help="the caption's first words")
+    add(
+        "--columns",
+        metavar="A,B",
+        help="ln_b01, ln_b10, delta_chi2, sigma, delta_ln_z, probability",
+    )
+    add("--base-name", metavar="NAME", help="what to call the base model, such as LCDM")
     add("--jobs", type=int, metavar="N", help="local processes (default: one per core)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to use in their place")
     _add_load_options(table)

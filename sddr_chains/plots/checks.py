@@ -250,7 +250,7 @@ class _Check:
 def _beside_first(ax: Axes, named: Sequence[tuple[str, Estimate | None]], title: str) -> Axes:
     canvas.list_estimates(ax, named, "no answer")
     _shade_error(ax.axvspan, named[0][1])
-    ax.locator_params(axis="x", nbins=5)
+    ax.locator_params(axis="x", nbins=3)
     ax.set_title(title)
     return ax
 

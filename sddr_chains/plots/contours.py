@@ -1,71 +1,60 @@
 """Two tested parameters: the posterior's contours, the test point and any cut."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import to_hex, to_rgb, to_rgba
-from matplotlib.patches import Patch
+from matplotlib.colors import to_rgba
 from scipy.ndimage import maximum_filter
 
 from ..common.arrays import Array
 from ..estimators.fit import Fit
-from ..expressions import Expression
 from ..questions import PointQuestion
 from ..report import typeset
 from ..report.result import Result
 from . import canvas
-from .canvas import axis_label, spaced
+from .canvas import DataSet, axis_label, spaced
 
 MASSES = (0.997, 0.95, 0.68)
 
 
-def contours(ax: Axes, question: PointQuestion, fit: Fit, result: Result) -> None:
-    samples = question.target.values(question.chain)
-    x, y = np.meshgrid(spaced(question, samples, 0, 160), spaced(question, samples, 1, 160))
+def contours(data: DataSet, question: PointQuestion, fit: Fit, result: Result, view: Array) -> None:
+    ax, target, samples = data.ax, question.target, question.target.values(question.chain)
+    x, y = np.meshgrid(*(spaced(question, samples, index, 160, view) for index in (0, 1)))
+    limits = ax.get_xlim(), ax.get_ylim()
     points = np.column_stack([x.ravel(), y.ravel()])
-    posterior = replace(question.target, numerator=question.models.denominator)
+    posterior = replace(target, numerator=question.models.denominator)
     ln_density = fit.drawn_density(posterior, points).reshape(x.shape)
     density = np.exp(ln_density - ln_density.max())
     ranked = np.sort(density, axis=None)[::-1]
     levels = ranked[np.searchsorted(np.cumsum(ranked) / ranked.sum(), MASSES)]
     levels = levels * (1 - 1e-9 * np.arange(3, 0, -1))  # Matplotlib needs them distinct.
-    # Carried one cell past any cut, whose own smooth edge is then drawn on top.
-    density = np.where(np.isfinite(ln_density), density, maximum_filter(density, 3))
-    shades = [to_rgba(canvas.colour(0), alpha) for alpha in (0.15, 0.4, 0.75)]
-    ax.contourf(x, y, density, [*levels, 2], colors=shades)
-    ax.contour(x, y, density, levels, colors=canvas.colour(0), linewidths=0.8)
-    handles: list[Any] = [Patch(color=shades[1], label=canvas.plain("posterior: 68, 95, 99.7%"))]
     drawn = density > levels[0]
-    for cut in question.target.cuts:
-        if (outside := _outside(cut, question, x, y)).any():
-            handles.append(_shade(ax, cut, question, x, y))
-            drawn |= outside
-    named = typeset.hypothesis(result, canvas.plain)
-    style: dict[str, Any] = {
-        "ms": 12,
-        "mec": canvas.ink(),
-        "mew": 0.5,
-        "clip_on": False,
-        "zorder": 4,
-    }
-    handles += ax.plot(*question.inner, "*", color=canvas.colour(1), label=named, **style)
+    # The density is carried one cell past any cut, and then clipped to the cut's own smooth edge.
+    density = np.where(np.isfinite(ln_density), density, maximum_filter(density, 3))
+    shades = [to_rgba(data.colour, alpha) for alpha in (0.12, 0.35, 0.65)]
+    parts = [
+        ax.contourf(x, y, density, [*levels, 2], colors=shades),
+        ax.contour(x, y, density, levels, colors=[data.colour], linewidths=0.8),
+    ]
+    if target.cuts:
+        fine = np.meshgrid(*(np.linspace(z.min(), z.max(), 800) for z in (x, y)))
+        at = dict(zip(target.names, fine, strict=True))
+        allowed = np.all([cut.evaluate(at) for cut in target.cuts], axis=0)
+        outline = ax.contourf(*fine, 1.0 * allowed, [0.5, 2])
+        outline.remove()
+        for part in parts:
+            part.set_clip_path(outline.get_paths()[0], ax.transData)
+    ax.fill([], [], color=shades[1], label=canvas.plain("68, 95, 99.7%"))
+    if result.kind == "point":
+        named = typeset.hypothesis(result, canvas.plain)
+        (star,) = ax.plot(*question.inner, "*", ms=9, color=canvas.ink(), label=named, zorder=4)
+        star.set(clip_on=False, gid=canvas.SHARED)
+    ax.scatter(x[drawn][::7], y[drawn][::7], s=0)  # Points of no size keep the legend away.
     ax.set(xlabel=axis_label(question, 0), ylabel=axis_label(question, 1))
-    # Points of no size keep the legend off whatever is drawn.
-    ax.scatter(x[drawn][::7], y[drawn][::7], s=0)
-    ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
-    ax.legend(handles=handles, frameon=False, loc="best", fontsize="small")
-
-
-def _shade(ax: Axes, cut: Expression, question: PointQuestion, x: Array, y: Array) -> Patch:
-    """Cover what a cut excludes, and return its entry for the legend."""
-    fine = np.meshgrid(*(np.linspace(z.min(), z.max(), 1000) for z in (x, y)))
-    grey = to_hex(np.dot([0.15, 0.85], [to_rgb(canvas.ink()), to_rgb(ax.get_facecolor())]))
-    ax.contourf(*fine, 1.0 * _outside(cut, question, *fine), [0.5, 2], colors=[grey], zorder=2.1)
-    labels = dict.fromkeys(cut.names, "") | question.labels
-    return Patch(color=grey, label=f"cut by {typeset.relabelled(cut.text, labels, canvas.plain)}")
-
-
-def _outside(cut: Expression, question: PointQuestion, *grids: Array) -> Array:
-    return np.logical_not(cut.evaluate(dict(zip(question.target.names, grids, strict=True))))
+    ax.set(xlim=limits[0], ylim=limits[1])
+    data.show("x", x.min(), x.max())
+    data.show("y", y.min(), y.max())
+    for cut in target.cuts:
+        labels = dict.fromkeys(cut.names, "") | question.labels
+        named = f"cut by {typeset.relabelled(cut.text, labels, canvas.plain)}"
+        canvas.shade(ax, cut.negated(), target.names, named, color=canvas.ink(), alpha=0.15)

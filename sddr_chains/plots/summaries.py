@@ -10,17 +10,21 @@ from matplotlib.axes import Axes
 from ..api import Curve, Estimate, Row, Table, table
 from ..common.options import public
 from ..report import typeset
+from ..report.table_layout import opposite
 from . import canvas
+
+_LONGEST_BESIDE = 16  # A longer name would leave the axes no room in a journal's column.
 
 
 @public
 def forest(results: Any, *, ax: Axes | None = None) -> Axes:
-    """Many results, one to a line, coloured by model.
+    """Many results, one to a line, grouped by data set and coloured by model.
 
     Parameters
     ----------
     results : Table, list or mapping
-        A `Table`, a list of results, or a mapping from names to results.
+        A `Table`, a list of results, or a mapping from names to results. A table's `base_name`
+        and its choice of sign are followed.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
 
@@ -34,47 +38,52 @@ def forest(results: Any, *, ax: Axes | None = None) -> Axes:
     >>> ax = sddr.plots.forest({"BAO + SN": result})
     """
     grid = results if isinstance(results, Table) else table(results)
-    tests = [_test(row, grid) for row in grid]
-    kinds = {
-        test: canvas.colour(number)
-        for number, test in enumerate(dict.fromkeys(filter(None, tests)))
-    }
-    names = [
-        ", ".join(filter(None, [_name(row.data, grid), test if len(kinds) > 1 else ""]))
-        for row, test in zip(grid, tests, strict=True)
-    ]
-    scale = mpl.rcParams["font.size"] / 10
-    ax = canvas.axes(
-        ax, scale * (1.1 + 0.33 * len(grid)), scale * (5 + 0.07 * max(map(len, names)))
-    )
-    estimates = [row.result.estimate if row.result else None for row in grid]
-    canvas.list_estimates(
-        ax, list(zip(names, estimates, strict=True)), "failed", [*map(kinds.get, tests)]
-    )
-    ax.set(xlim=canvas.span(estimates, including=(-1, 1)), xlabel=canvas.SIGNED_LN_B)
+    order = list(dict.fromkeys(row.data for row in grid))
+    rows = sorted(grid, key=lambda row: order.index(row.data))
+    tests = [_test(row, grid) for row in rows]
+    colours = {test: canvas.colour(n) for n, test in enumerate(dict.fromkeys(filter(None, tests)))}
+    # A data set's name is a heading over its lines, unless it can stand beside its only one.
+    headed = len(order) < len(rows) or len(colours) > 1 or max(map(len, order)) > _LONGEST_BESIDE
+    places = [n + headed * (order.index(row.data) + 1) for n, row in enumerate(rows)]
+    ax = canvas.axes(ax, mpl.rcParams["font.size"] / 10 * (1.4 + 0.25 * places[-1]))
+    names = tests if headed else [_name(data, grid) for data in order]
+    estimates = [row.result.estimate if row.result else None for row in rows]
+    if grid.flipped:
+        estimates = [estimate and opposite(estimate) for estimate in estimates]
+    named = list(zip(names, estimates, strict=True))
+    canvas.list_estimates(ax, named, "failed", [*map(colours.get, tests)], places)
+    for data in order if headed else ():
+        _head(ax, places[[row.data for row in rows].index(data)] - 1, _name(data, grid))
+    ax.set_xlim(canvas.span(estimates, including=(-1, 1)))
+    sign = canvas.signed(_name(grid.base_name or "the base model", grid))
+    if grid.flipped:
+        sign = r"$\ln B_{10}$ (positive favours the extended model)"
+    canvas.wrapped(ax.set_xlabel, sign)
     canvas.jeffreys_bands(ax, upright=False)
     values = ax.secondary_yaxis("right")
-    marks = [" (in doubt)" * bool(row.doubts) for row in grid]
+    marks = ["\n(in doubt)" * bool(row.doubts) for row in rows]
     numbers = [
         f"${typeset.number(f)}${m}" if f else "" for f, m in zip(estimates, marks, strict=True)
     ]
-    values.set_ticks(range(len(grid)), numbers)
+    values.set_ticks(places, numbers, size="small", linespacing=0.9)
     values.tick_params(which="both", length=0)
-    if len(kinds) == 1:
-        ax.set_title(next(iter(kinds)), size="medium")
+    if colours and not headed:
+        canvas.wrapped(ax.set_title, next(iter(colours)), size="medium")
     return ax
 
 
 @public
-def curve(curve: Curve, *, ax: Axes | None = None) -> Axes:
+def curve(
+    curve: Curve, *, ax: Axes | None = None, label: str | None = None, color: Any = None
+) -> Axes:
     """ln B against prior width or against the test point, with its error band.
 
     Parameters
     ----------
     curve : Curve
         What `sensitivity` or `scan` returned.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw; by default a new figure.
+    ax, label, color : optional
+        As for `ratio`.
 
     Returns
     -------
@@ -84,36 +93,48 @@ def curve(curve: Curve, *, ax: Axes | None = None) -> Axes:
     --------
     >>> ax = sddr.plots.curve(sddr.scan(sddr.demo.ROOT, {"wa": -1}, method="smooth"))
     """
-    ax = canvas.axes(ax)
-    x = np.array(curve.x)
+    data = canvas.DataSet.on(ax := canvas.axes(ax), label, color)
+    x, colour, limits = np.array(curve.x), data.colour, ax.get_ylim()
     if np.isfinite(curve.ln_b01).any():
-        ax.plot(x, curve.ln_b01, color=canvas.colour(0), label=r"estimate $\pm 1\sigma$")
-    ax.fill_between(
-        x, *(curve.ln_b01 + [[-1], [1]] * curve.error), color=canvas.colour(0), alpha=0.3, lw=0
-    )
+        ax.plot(x, curve.ln_b01, color=colour, label=r"estimate $\pm 1\sigma$")
+    ax.fill_between(x, *(curve.ln_b01 + [[-1], [1]] * curve.error), color=colour, alpha=0.3, lw=0)
     bounds = [(at, f) for at, f in zip(x, curve.estimates, strict=True) if f and f.bound]
     for number, (at, estimate) in enumerate(bounds[:: len(bounds) // 20 + 1]):
         named = "" if number else canvas.plain("95% bound")
-        canvas.mark_estimate(ax, at, estimate, upright=True, color=canvas.colour(0), label=named)
+        canvas.mark_estimate(ax, at, estimate, upright=True, color=colour, label=named)
     if x.min() <= curve.reference <= x.max():
         own = "the run's prior" if curve.kind == "width" else "the test point"
         heights = [estimate.central if estimate else math.nan for estimate in curve.estimates]
         height = np.interp(curve.reference, x, heights)
-        ax.plot(curve.reference, height, "s", color=canvas.ink(), label=own)
+        ax.plot(
+            curve.reference, height, "s", ms=5, color=canvas.ink(), label=own, gid=canvas.SHARED
+        )
     for at, error in curve.flips:
         places = Estimate(at, error).decimals
         flip = rf"sign changes at ${at:.{places}f} \pm {error:.{places}f}$"
-        ax.errorbar(
-            at, 0, xerr=error, color=canvas.colour(1), marker="o", ls="", capsize=2.5, label=flip
-        )
+        ax.errorbar(at, 0, xerr=error, color=colour, marker="o", ls="", capsize=2.5, label=flip)
+    ax.set(xscale="log" if curve.kind == "width" else "linear", ylim=limits)
+    data.show("y", *canvas.span(curve.estimates, including=(-1, 1)))
     quantity = typeset.relabelled(curve.quantity, {curve.name: curve.label}, canvas.plain)
-    ax.set(xscale="log" if curve.kind == "width" else "linear", xlabel=quantity)
-    base = typeset.relabelled(curve.hypothesis, curve.labels, canvas.plain)
-    ax.set_title(f"base model: {base}", size="medium")
-    ax.set(ylim=canvas.span(curve.estimates, including=(-1, 1)), ylabel=canvas.SIGNED_LN_B)
+    canvas.wrapped(ax.set_xlabel, quantity)
+    ax.set_ylabel(canvas.LN_B)
+    sign = f"positive {canvas.LN_B} favours the base model"
+    before, base = ax.get_title(), typeset.relabelled(curve.hypothesis, curve.labels, canvas.plain)
+    canvas.wrapped(ax.set_title, f"base model: {base}\n{sign}", size="medium")
+    if not data.first and ax.get_title() != before:  # The curves have different base models.
+        ax.set_title(sign, size="medium")
     canvas.jeffreys_bands(ax, upright=True)
-    ax.legend(frameon=False, fontsize="small")
+    data.legend()
     return ax
+
+
+def _head(ax: Axes, place: float, name: str) -> None:
+    """Start a group under a rule. Its name begins where the longest label of a line does."""
+    ax.axhline(place - 0.5, color=canvas.ink(), lw=0.6)
+    behind = {"facecolor": ax.get_facecolor(), "linewidth": 0, "pad": 1}
+    start: Any = (ax.yaxis.get_tightbbox, "data")
+    heading = ax.annotate(name, (0, place), xycoords=start, va="center", weight="bold", bbox=behind)
+    heading.set(in_layout=False, wrap=True)
 
 
 def _name(name: str, grid: Table) -> str:
@@ -125,4 +146,4 @@ def _name(name: str, grid: Table) -> str:
 def _test(row: Row, grid: Table) -> str:
     if row.model or not row.result:
         return _name(row.model, grid)
-    return typeset.hypothesis(row.result, canvas.plain)
+    return typeset.hypothesis(row.result, canvas.plain, "\nagainst ")

@@ -15,6 +15,7 @@ from ..common.errors import doubts_among
 from ..common.frozen import freeze, jsonable
 from ..uncertainty import Estimate
 from .result import FORMAT_VERSION
+from .table_formats import data_frame
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,6 +95,16 @@ class Curve:
     def to_json(self) -> str:
         """The JSON text that the command prints with ``--json``."""
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def to_frame(self) -> Any:
+        """A pandas data frame with a row for each x. `low` and `high` are its 95% interval."""
+        ends = [found.interval() if found else (math.nan, math.nan) for found in self.estimates]
+        return data_frame(
+            {self.kind: x, "ln_b01": value, "error": error, "low": low, "high": high}
+            for x, value, error, (low, high) in zip(
+                self.x, self.ln_b01, self.error, ends, strict=True
+            )
+        )
 
     def __repr__(self) -> str:
         return "\n".join(

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -178,15 +179,27 @@ class Result:
         return grade if grade == "strong" else f"at least {grade}"
 
     @property
+    def models(self) -> tuple[str, str]:
+        """What a verdict calls the base model and the other one."""
+        if self.kind in ("point", "shelf"):
+            return "the base model", "the extended model"
+        return self.base_model, self.extended_model
+
+    @property
     def evidence(self) -> str:
         """The verdict in a few words, such as "weak, for the base model"."""
         if self.unconstrained:
             return "unconstrained"
         if self.favours == "neither":
-            return f"{self.strength}, for neither model"
-        side = self._model(self.favours == "base")
+            return "inconclusive" if self.strength == "inconclusive" else "undetermined"
+        side = self.models[self.favours != "base"]
         leaning = self.strength in ("inconclusive", "undetermined")
         return f"{self.strength}, {'leaning to' if leaning else 'for'} {side}"
+
+    def plot(self, **options: Any) -> Any:
+        """Draw the result, and return the Matplotlib axes. `sddr.plots.result` has the options."""
+        # Figures are built on results, so they can be imported only once one is asked for.
+        return import_module("sddr_chains.plots").result(self, **options)
 
     def to_dict(self) -> dict[str, Any]:
         """Strict-JSON data, in which None stands for NaN or infinity."""
@@ -247,7 +260,7 @@ class Result:
         cuts = self.provenance.get("burn_in", ())
         removed = f"{', '.join(map(str, cuts))} rows removed" + (", by chain" * (len(cuts) > 1))
         return [
-            ("Base model", [self.base_model]),
+            ("Hypothesis" if self.kind == "region" else "Base model", [self.base_model]),
             ("Against", [self.extended_model]),
             ("ln B01", [f"{self.estimate} ({self._range()})"]),
             ("Verdict", [self._verdict()]),
@@ -281,17 +294,17 @@ class Result:
         low, high = (f"{end:+z.{self.estimate.decimals}f}" for end in self.interval())
         return f"95%: {low} to {high}"
 
-    def _model(self, base: bool) -> str:
-        if base:
-            return "the base model"
-        return "the alternative" if self.kind == "region" else "the extended model"
-
     def _verdict(self) -> str:
-        side = "neither model" if self.favours == "neither" else self._model(self.favours == "base")
-        verdict = f"favours {side}; {self.strength} on the {SCALE}"
+        """It says "favours" only of evidence that the scale counts and the error cannot undo."""
+        side, other = self.models if self.favours == "base" else self.models[::-1]
         if self.unconstrained:
-            return f"unconstrained: the data leave the prior as it was; {verdict}"
-        return verdict
+            return f"unconstrained: the data leave the prior as it was; inconclusive on the {SCALE}"
+        if self.strength == "inconclusive":
+            return f"inconclusive: |ln B| is below {GRADES['weak']:g}, where the {SCALE} starts"
+        if self.favours == "neither" or self.strength == "undetermined":
+            return f"undetermined: the 95% interval is too wide to grade on the {SCALE}"
+        over = "" if self.point else f" over {other}"
+        return f"favours {side}{over}; {self.strength} on the {SCALE}"
 
     def _odds(self) -> str:
         ln_odds = self.estimate.central + math.log(self.prior_odds)
@@ -299,10 +312,10 @@ class Result:
         limit = ""
         if self.estimate.bound:
             limit = "at least " if base == (self.estimate.bound == "lower") else "at most "
-        given = "equal model priors"
+        first, given = self.models[0], "equal model priors"
         if self.prior_odds != 1:
-            given = f"prior odds of {self.prior_odds:g} : 1 for the base model"
-        return f"{limit}{_exponential(abs(ln_odds))} : 1 for {self._model(base)}, at {given}"
+            given = f"prior odds of {self.prior_odds:g} : 1 for {first}"
+        return f"{limit}{_exponential(abs(ln_odds))} : 1 for {self.models[not base]}, at {given}"
 
 
 def read_json(path: str | os.PathLike[str]) -> Any:

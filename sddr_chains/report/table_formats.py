@@ -5,27 +5,29 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ..common import markup
+from ..common.errors import Refusal
+from ..uncertainty import Estimate
 from . import typeset
 from .result import Result
-from .table_layout import Row, Style, caption, cells, footnotes, matrix
+from .table_layout import COLUMNS, Layout, Row, Style, measured
 
 ROWS_PER_PAGE = 30  # LaTeX would drop what does not fit in one float.
 
 
-class _Markdown(Style):
+class Markdown(Style):
     def text(self, text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", super().text(text))
 
 
 @dataclass
-class _Latex(Style):
+class Latex(Style):
     typeset_as: Mapping[str, str]
-    ln_b = r"$\ln B_{01}$"
+    chi2 = r"$\chi^2$"
 
     def text(self, text: str) -> str:
         return typeset.escape(text)
@@ -35,8 +37,11 @@ class _Latex(Style):
             return typeset.with_math(self.typeset_as[name], typeset.escape)
         return self.text(name)
 
-    def number(self, result: Result) -> str:
-        return f"${typeset.number(result.estimate)}$"
+    def heading(self, column: str) -> str:
+        return COLUMNS[column][1]
+
+    def number(self, text: str) -> str:
+        return f"${typeset.number(text)}$"
 
     def mark(self, numbers: str) -> str:
         return f"$^{{({numbers})}}$"
@@ -44,58 +49,74 @@ class _Latex(Style):
     def hypothesis(self, result: Result) -> str:
         return typeset.hypothesis(result, typeset.escape)
 
-    def failure(self, cause: str) -> list[str]:
-        cause = self.text(textwrap.shorten(cause, 400)).replace("/", r"/\allowbreak{}")
-        return [rf"\multicolumn{{4}}{{p{{0.55\linewidth}}}}{{\raggedright failed: {cause}}}"]
+    def formula(self, text: str, result: Result) -> str:
+        return typeset.formula(text, result, typeset.escape)
+
+    def failure(self, cause: str) -> str:
+        """The cause alone, since a paper's reader has no use for the remedy that follows it."""
+        return self.text(re.split(r"(?<=\.)\s", cause)[0])
 
 
-def text(rows: Sequence[Row], opening: str) -> str:
-    lines = markup.text_table(cells(rows, Style()))
-    below = [caption(rows, opening, Style()), *footnotes(rows, Style())]
+def text(layout: Layout) -> str:
+    lines, below = markup.text_table(layout.cells()), [layout.caption(), *layout.footnotes()]
     return "\n".join([*map(str.rstrip, lines), "", *(textwrap.fill(text, 100) for text in below)])
 
 
-def html(rows: Sequence[Row], opening: str) -> str:
-    below = [caption(rows, opening, Style()), *footnotes(rows, Style())]
-    return markup.html_table(cells(rows, Style()), " ".join(below))
+def html(layout: Layout) -> str:
+    return markup.html_table(layout.cells(), " ".join([layout.caption(), *layout.footnotes()]))
 
 
-def markdown(rows: Sequence[Row], opening: str) -> str:
-    header, *body = cells(rows, _Markdown())
+def markdown(layout: Layout) -> str:
+    header, *body = layout.cells()
     lines = markup.text_table([header, ["---"] * len(header), *body], " | ")
-    below = [caption(rows, opening, _Markdown()), *footnotes(rows, _Markdown())]
-    return "\n\n".join(["\n".join(f"| {line} |" for line in lines), *below])
+    table = "\n".join(f"| {line} |" for line in lines)
+    return "\n\n".join([table, layout.caption(), *layout.footnotes()])
 
 
-def latex(rows: Sequence[Row], opening: str, typeset_as: Mapping[str, str]) -> str:
-    style = _Latex(typeset_as)
-    table = cells(rows, style)
-    is_matrix = bool(matrix(rows, style))
-    lines = [" & ".join(line) + r" \\" for line in table]
-    header, body = lines[: 1 + is_matrix], lines[1 + is_matrix :]
-    columns = "l" + ("c" if is_matrix else "l") * (len(table[0]) - 1)
-    floats = []
-    for start in range(0, len(body), ROWS_PER_PAGE):
-        words = "Continued." if start else caption(rows, opening, style)
+def latex(layout: Layout) -> str:
+    cells = layout.cells()
+    lines = [" & ".join(line) + r" \\" for line in cells]
+    header, body = lines[: 1 + layout.is_grid], lines[1 + layout.is_grid :]
+    columns = "l" + ("c" if layout.is_grid else "l") * (len(cells[0]) - 1)
+    together = len(layout.columns) if layout.is_grid else 1  # A data set has so many lines.
+    if together > 1:  # A rule then parts the data sets.
+        body[together::together] = [rf"\hline {line}" for line in body[together::together]]
+    floats, length = [], ROWS_PER_PAGE - ROWS_PER_PAGE % together
+    for start in range(0, len(body), length):
         floats += [
             r"\begin{table*}",
             r"\centering\small\renewcommand{\arraystretch}{1.2}\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{words}}}\smallskip",
+            rf"\caption{{{'Continued.' if start else layout.caption()}}}\smallskip",
             rf"\makebox[\linewidth]{{\begin{{tabular}}{{{columns}}}",
             r"\hline\hline",
             *header,
             r"\hline",
-            *body[start : start + ROWS_PER_PAGE],
+            *body[start : start + length],
             r"\hline",
-            r"\end{tabular}}",
+            r"\end{tabular}}\smallskip",
             r"\end{table*}",
         ]
-    floats[-1:-1] = [rf"\par{{\raggedright {note}\par}}" for note in footnotes(rows, style)]
+    floats[-1:-1] = [rf"\par{{\raggedright {note}\par}}" for note in layout.footnotes()]
     return "\n".join(floats)
 
 
-def record(row: Row) -> dict[str, Any]:
-    """A row's columns in a data frame."""
+def data_frame(records: Iterable[Mapping[str, Any]]) -> Any:
+    try:
+        import pandas
+    except ImportError:
+        raise Refusal("Data frames need pandas: install the extra 'frames' or 'all'.") from None
+    return pandas.DataFrame(records)
+
+
+def record(row: Row, layout: Layout) -> dict[str, Any]:
+    """A row's columns in a data frame: the usual ones, and then any others that were chosen."""
+    chosen = {}
+    for column in (column for column in layout.columns if column != "ln_b01"):
+        value = measured(column, row, layout.rows, flipped=layout.flipped)
+        found = value if isinstance(value, Estimate) else Estimate(value, math.nan)
+        chosen[column] = math.nan if found.bound else found.value
+        if column in ("delta_chi2", "delta_ln_z"):
+            chosen[f"{column}_error"] = found.error
     result = row.result
     low, high = result.interval() if result else (math.nan, math.nan)
     return {
@@ -110,11 +131,12 @@ def record(row: Row) -> dict[str, Any]:
         "prior": "; ".join(getattr(result, "prior", ())),
         "notes": " ".join(result.notes) if result else row.failure,
         "doubts": " ".join(row.doubts),
+        **chosen,
     }
 
 
-def comma_separated(rows: Sequence[Row]) -> str:
-    records = [record(row) for row in rows]
+def comma_separated(layout: Layout) -> str:
+    records = [record(row, layout) for row in layout.rows]
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerows([list(records[0]), *(map(_inert, entry.values()) for entry in records)])

@@ -31,6 +31,7 @@ _BARE_SCRIPT = re.compile(
 _NOT_LATEX = re.compile(
     rf"[#$%&]|[_^] *['^]|\^ *[^{{]'|(?:[_^]|{_DECORATIONS}) *(?:{_OPERATORS}|{_DECORATIONS})"
 )
+_SIGNS, _PROPER = re.compile(r"[<>]=|(?<= )-(?=\d)"), {"<=": "≤", ">=": "≥", "-": "−"}
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _ESCAPES = {
     **{character: "\\" + character for character in "#$%&_{}"},
@@ -94,7 +95,7 @@ def scientific(value: float, digits: int = 6) -> str:
     return text.replace("inf", r"\infty")
 
 
-def number(estimate: Estimate) -> str:
+def number(estimate: Estimate | str) -> str:
     """An estimate or a bound, for mathematics mode."""
     return re.sub(r"[+-][\d.]+", r"{\g<0>}", str(estimate)).replace("±", r"\pm")
 
@@ -109,7 +110,8 @@ def relabelled(text: str, labels: Mapping[str, str], plain: Callable[[str], str]
         formula = (formula + pieces[-1]).replace("<=", r"\leq ").replace(">=", r"\geq ")
         if whole := as_math(formula.replace(", ", r",\;")):
             return whole
-    pieces[::2] = [_spaced(piece, plain) if piece.strip() else piece for piece in pieces[::2]]
+    signs = [_SIGNS.sub(lambda sign: _PROPER[sign[0]], piece) for piece in pieces[::2]]
+    pieces[::2] = [_spaced(piece, plain) if piece.strip() else piece for piece in signs]
     pieces[1::2] = [
         (label and as_math(label)) or plain(short_name(word))
         for label, word in zip(words, pieces[1::2], strict=True)
@@ -123,11 +125,22 @@ def quantity(name: str, labels: Mapping[str, str], plain: Callable[[str], str]) 
     return (own and as_math(own)) or relabelled(name, labels, plain)
 
 
-def hypothesis(result: Result, plain: Callable[[str], str]) -> str:
-    """The base model in the chain's own labels."""
+def formula(text: str, result: Result, plain: Callable[[str], str]) -> str:
+    """A condition, a line of the prior or a phrase, in the result's own labels."""
+    names = [*result.information, *re.findall(r"(\S+) ~ ", " ".join(result.prior))]
+    left, tilde, shape = text.partition(" ~ ")
+    pieces = re.split(r"(?<![\w.])(-?\d+\.?\d*(?:e[+-]?\d+)?)", shape)
+    pieces[::2] = [_spaced(piece, plain) for piece in pieces[::2]]
+    pieces[1::2] = [f"${scientific(float(piece))}$" for piece in pieces[1::2]]
+    left = relabelled(left, dict.fromkeys(names, "") | dict(result.labels), plain)
+    return "".join([left, r" $\sim$ " if tilde else "", *pieces])
+
+
+def hypothesis(result: Result, plain: Callable[[str], str], against: str = " against ") -> str:
+    """The base model in the chain's own labels; without a point, both of the models."""
     labels = dict.fromkeys(result.information, "") | dict(result.labels)
-    if result.kind == "region":
-        return relabelled(result.base_model, labels, plain)
+    if not result.point:
+        return against.join(formula(model, result, plain) for model in result.models)
     values = result.point.items()
     return ", ".join(_equation(quantity(name, labels, plain), scientific(x)) for name, x in values)
 

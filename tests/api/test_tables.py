@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -87,6 +88,8 @@ def test_a_toml_file_gives_each_run_its_own_test(runs):
     paper = runs[0].with_name("paper.toml")
     paper.write_text(
         """\ufeffcaption = "Tests."
+        columns = ["ln_b10", "probability"]
+        base_name = "LCDM"
         at = { w = -1 }
         method = "smooth"
         [[run]]
@@ -105,6 +108,8 @@ def test_a_toml_file_gives_each_run_its_own_test(runs):
     )
     grid = sddr.table(paper, jobs=1)
     assert grid.caption == "Tests."
+    assert (grid.columns, grid.base_name) == (("ln_b10", "probability"), "LCDM")
+    assert sddr.table(grid, columns="ln_b01") == replace(grid, columns=["ln_b01"])
     assert [(row.data, row.result.method) for row in grid][:2] == [
         ("run0", "smooth"),
         ("BAO", "gaussian"),
@@ -121,6 +126,7 @@ def test_a_toml_file_gives_each_run_its_own_test(runs):
         ("[[run]]\nat = {w = -1}", "needs source"),
         ("[[run]]\nsource = 'paper.toml'", "needs source"),
         ("at = {w = -1}", r"\[\[run\]\]"),
+        ("columns = ['chi2']\n[[run]]\nsource = 'a'\nat = {w = -1}", "delta_chi2"),
         ("at = {", "Cannot read"),
         pytest.param("#" * 2**21, "limit", id="huge"),
     ],

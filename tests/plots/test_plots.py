@@ -1,4 +1,6 @@
+import gc
 import math
+import pickle
 
 import matplotlib as mpl
 import numpy as np
@@ -87,12 +89,103 @@ def test_a_shelf_is_drawn_at_its_height(tmp_path, ax):
     assert line(ax, "shelf").get_ydata() == pytest.approx(1 / 4.03, rel=0.1)
 
 
+def test_a_shelfs_bound_is_an_arrow_with_the_shelf_in_view(tmp_path, ax):
+    root = write_run(tmp_path / "run", log10_A=Toy(-14.3, 0.15, -18, -11))
+    plots.ratio(root, {"log10_A": -math.inf}, ax=ax)
+    (arrow,), (x, height) = ax.texts, line(ax, "shelf").get_data()
+    assert ax.get_xlim()[0] <= x[0] == -18 < arrow.xy[0] < x[-1] < -14.7
+    assert ax.get_ylim()[0] < arrow.xy[1] == pytest.approx(height[0]) and arrow.xyann[1] < 0
+
+
+def test_a_long_chains_curve_and_band_come_from_a_few_readings(ax):
+    x = np.random.default_rng(0).normal(size=(150_000, 1))
+    long = sddr.Chain.from_arrays(x, ["x"], priors={"x": (-9, 9)}, kind="independent")
+    plots.ratio(long, {"x": 1}, ax=ax)
+    x, density = line(ax, "posterior $").get_data()
+    bulk = np.abs(x) < 3
+    assert density[bulk] == pytest.approx(Toy(0, 1, -9, 9).posterior.pdf(x[bulk]), rel=0.05)
+    edge = ax.collections[0].get_paths()[0].vertices
+    low, high = np.sort(edge[edge[:, 0] == x[50], 1])[[0, -1]]
+    assert 0.5 < np.log(high / low) / 2 / sddr.savage_dickey(long, {"x": x[50]}).error < 2
+
+
+@pytest.mark.parametrize("kind", ["ratio", "contours", "curve"])
+def test_data_sets_on_one_axis_keep_their_colours_names_and_ranges(chain, tmp_path, ax, kind):
+    other = write_run(tmp_path / "run", w=Toy(-1.6, 0.3, -3, 1), wa=WA)
+    point = {"w": -1, "wa": 0} if kind == "contours" else {"w": -1}
+    for run, name in ((chain, "BAO"), (other, "SN")):
+        if kind == "curve":
+            plots.curve(sddr.scan(run, point, **SMOOTH), ax=ax, label=name)
+        else:
+            plots.ratio(run, point, ax=ax, label=name, **SMOOTH)
+    legend = ax.get_legend()
+    assert [text.get_text().split(":")[0] for text in legend.texts[:2]] == ["BAO", "SN"]
+    assert len({key.get_color() for key in legend.legend_handles[:2]}) == 2
+    assert ax.get_xlim()[0] < -2.3 and ax.get_xlim()[1] > -0.7
+    if kind != "curve":
+        number = f"{sddr.savage_dickey(chain, point, **SMOOTH).estimate}".split()[0]
+        assert number in legend.texts[0].get_text() and number not in ax.get_title()
+
+
+@pytest.mark.parametrize(("condition", "inside"), [("w < -1.4", -1.5), ("w + wa > -1", -0.7)])
+def test_both_regions_are_shaded_with_their_border_in_view(chain, ax, condition, inside):
+    plots.region(chain, condition, ax=ax)
+    first, second = (tint.get_paths()[0] for tint in ax.collections[-2:])
+    assert first.contains_point((inside, 0.1)) and not second.contains_point((inside, 0.1))
+    assert second.contains_point((-1.15, 0.01))
+    with pytest.raises(sddr.Refusal, match="two is the most"):
+        plots.region(chain, "w + wa + mnu < -1", ax=ax)
+
+
+def test_a_result_finds_its_chain_in_memory_or_in_its_files(tmp_path, ax):
+    root = write_run(tmp_path / "run", w=W)
+    answer = sddr.savage_dickey(root, {"w": -1}, new_priors={"w": (-2, 0)}, burn_in=0.3, **SMOOTH)
+    pickle.loads(pickle.dumps(answer)).plot(ax=ax)
+    height = line(ax, "posterior there").get_ydata()[0]
+    assert height == pytest.approx(0.5 * math.exp(answer.ln_b01))
+    rng, stated = np.random.default_rng(0), {"priors": {"x": (-9, 9)}, "burn_in": 0}
+    kept = [sddr.load({"x": rng.normal(mean, 1, 1000)}, **stated) for mean in (0, 3)]
+    answers = [sddr.region(each, "x > 1") for each in kept]
+    x, density = line(answers[1].plot(ax=Figure().subplots()), "posterior $").get_data()
+    assert x[np.nanargmax(density)] == pytest.approx(3, abs=0.3)
+
+
+def test_a_result_whose_chain_has_changed_is_drawn_alone(tmp_path, ax):
+    answer = sddr.savage_dickey(write_run(tmp_path / "run", w=W), {"w": -1}, burn_in=0, **SMOOTH)
+    gc.collect()
+    write_run(tmp_path / "run", seed=1, w=W)
+    with pytest.warns(UserWarning, match="gone or has changed"):
+        answer.plot(ax=ax)
+    assert ax.containers[0].lines[0].get_xdata()[0] == answer.ln_b01
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda chain: plots.ratio(chain, {"w": -1.6}, **SMOOTH),
+        lambda chain: plots.ratio(chain, {"w": -1, "wa": 0}, log=True, **SMOOTH),
+        lambda chain: plots.region(chain, "-1.1 < w < -0.9 and -0.5 < wa < 0.5"),
+        lambda chain: plots.curve(sddr.sensitivity(chain, {"w": -1}, widths=[2, 4], **SMOOTH)),
+        lambda chain: plots.forest({"DESI DR2 BAO + Planck + DES-Dovekie": result()}),
+    ],
+)
+def test_nothing_is_cut_off_in_a_journals_column(chain, draw):
+    with mpl.rc_context({"figure.figsize": (3.4, 2.6), "font.size": 9}):
+        figure = draw(chain).figure
+        figure.draw_without_rendering()
+    texts = [text for text in figure.axes[0].texts if text.get_text()]
+    for box in figure.axes[0].get_tightbbox(), *(text.get_window_extent() for text in texts):
+        assert figure.bbox.padded(1).count_contains(box.corners()) == 4
+    assert figure.get_figwidth() == 3.4
+    pyplot.close(figure)
+
+
 def test_unusable_labels_fall_back_to_names_and_the_style_is_followed(tmp_path, ax):
     root = write_run(tmp_path / "run", a_b=Toy(0, 1, -5, 5, r"\nosuchcommand{"))
     with mpl.rc_context({"axes.prop_cycle": mpl.cycler(color=["red", "green"])}):
         plots.ratio(root, {"a_b": 0}, ax=ax, **SMOOTH)
     assert ax.get_xlabel() == "a_b"
-    assert mpl.colors.same_color(line(ax, "prior").get_color(), "green")
+    assert mpl.colors.same_color(line(ax, "prior").get_color(), "red")
 
 
 def test_diagnostics_show_estimators_chains_length_and_burn_in():
@@ -133,6 +226,31 @@ def test_the_forest_shows_estimates_bounds_and_failures(ax, tmp_path):
     assert [text.get_text() for text in ax.get_yticklabels()] == [r"a \$1\$", "b", "c"]
     assert ax.get_xlim()[0] < -6 and ax.get_xlim()[1] > 2
     assert "failed" in [text.get_text() for text in ax.texts]
+
+
+def test_the_forest_groups_by_data_set_and_follows_the_tables_sign(ax):
+    names = [("BAO", "wCDM"), ("SN", "wCDM"), ("BAO", "oCDM")]
+    rows = [sddr.Row(*pair, result(number)) for number, pair in enumerate(names, 1)]
+    plots.forest(sddr.Table(rows, columns=["ln_b10"]), ax=ax)
+    assert [(text.get_text(), text.xy[1]) for text in ax.texts] == [("BAO", 0), ("SN", 3)]
+    points = [bar.lines[0].get_xydata()[0].tolist() for bar in ax.containers]
+    assert points == [[-1, 1], [-3, 2], [-2, 4]]
+
+
+def test_getdist_marks_keep_each_number_in_its_data_sets_colour(chain):
+    from getdist.plots import get_single_plotter
+
+    plotter = get_single_plotter()
+    plotter.plot_1d([chain.to_getdist()] * 2, "w", colors=["red", "green"])
+    plotter.add_legend(["BAO", "SN"])
+    (ax,) = plots.mark(plotter, result(2.5), label="SN")
+    plots.mark(plotter, sddr.region(chain, "w < -1"), label="BAO")
+    plotter.fig.draw_without_rendering()
+    first, second = ax.texts
+    assert "+2.5" in first.get_text() and "shaded" in second.get_text()
+    assert (first.get_color(), second.get_color()) == ("green", "red")
+    assert not first.get_window_extent().overlaps(second.get_window_extent())
+    pyplot.close(plotter.fig)
 
 
 def test_a_getdist_triangle_is_marked_and_widened(chain):

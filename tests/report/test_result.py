@@ -48,13 +48,18 @@ def test_digits_follow_the_error_and_limits_round_outwards(figure, text):
     [
         (result(1.5), ["favours the base model; weak", "4.5 : 1 for the base", "equal model"]),
         (result(-6), ["favours the extended model; strong", "400 : 1 for the extended"]),
-        (result(0.02, 0.1), ["favours neither"]),
+        (result(0.02, 0.1), ["inconclusive: |ln B| is below 1"]),
+        (result(1.2, 0.69), ["undetermined"]),
+        (
+            result(-3, kind="region", point={}, base_model="m < 1", extended_model="m > 2"),
+            ["Hypothesis  m < 1", "favours m > 2 over m < 1; moderate", "20 : 1 for m > 2"],
+        ),
         (result(0, unconstrained=True), ["unconstrained"]),
         (result(1.5, prior_odds=0.1), ["favours the base", "2.2 : 1 for the extended", "0.1 : 1"]),
         (result(-3, 0, "upper"), ["< -3.0", "at least moderate", "at least 20 : 1 for the ext"]),
         (
             result(2, 0, "upper"),
-            ["favours neither", "undetermined", "at most 7.4 : 1 for the base"],
+            ["undetermined", "at most 7.4 : 1 for the base"],
         ),
         (result(-2000, 1), ["10^868.6 : 1"]),
     ],
@@ -62,6 +67,15 @@ def test_digits_follow_the_error_and_limits_round_outwards(figure, text):
 def test_the_report_says_what_is_favoured(answer, phrases):
     for phrase in [*phrases, "Jeffreys", "uniform(-3, 1)", "smooth"]:
         assert phrase in str(answer)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [result(0.5), result(1.2, 0.69), result(-0.5, 0, "upper"), result(0.09, unconstrained=True)],
+)
+def test_a_verdict_favours_nothing_that_it_calls_undecided(answer):
+    assert "favours" not in str(answer)
+    assert ", for " not in answer.evidence
 
 
 def test_nothing_in_a_result_can_change():
