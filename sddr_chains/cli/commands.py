@@ -106,7 +106,7 @@ def _draw(path: str | None, kind: str, *what: Any, **options: Any) -> None:
 
     pyplot.switch_backend("agg")
     getattr(plots, kind)(*what, **options)
-    pyplot.savefig(path, dpi=200)
+    pyplot.gcf().savefig(path, dpi=200)  # pyplot's own would draw the figure once more.
     pyplot.close()
 
 

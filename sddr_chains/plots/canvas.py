@@ -67,7 +67,8 @@ class DataSet:
         else:
             handles = [*names, *{h.get_label(): h for h in _with_id(self.ax, SHARED)}.values()]
         where: dict[str, Any] = {"loc": "upper center", "ncols": 2, "edgecolor": "none"}
-        if not above or len(handles) > 6:  # There is no room for more than three lines.
+        letters = self.ax.bbox.width * 72 / self.ax.figure.dpi / mpl.rcParams["font.size"]
+        if not above or len(handles) > 6 or letters < 18:  # Two columns of three would not fit.
             where = {"loc": "best", "frameon": False}
         self.ax.legend(handles=handles, fontsize="small", **_TIGHT | where)
 

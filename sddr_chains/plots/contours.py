@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from matplotlib.colors import to_rgba
-from scipy.ndimage import maximum_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..common.arrays import Array
 from ..estimators.fit import Fit
@@ -22,15 +22,18 @@ def contours(data: DataSet, question: PointQuestion, fit: Fit, result: Result, v
     x, y = np.meshgrid(*(spaced(question, samples, index, 160, view) for index in (0, 1)))
     limits = ax.get_xlim(), ax.get_ylim()
     points = np.column_stack([x.ravel(), y.ravel()])
-    posterior = replace(target, numerator=question.models.denominator)
-    ln_density = fit.drawn_density(posterior, points).reshape(x.shape)
+    added = (factor.condition for factor in question.models.denominator.above.factors)
+    cuts = [*target.cuts, *(cut for cut in added if cut and set(cut.names) <= set(target.names))]
+    target = replace(target, cuts=tuple(cuts), numerator=question.models.denominator)
+    ln_density = fit.drawn_density(target, points).reshape(x.shape)
     density = np.exp(ln_density - ln_density.max())
     ranked = np.sort(density, axis=None)[::-1]
     levels = ranked[np.searchsorted(np.cumsum(ranked) / ranked.sum(), MASSES)]
     levels = levels * (1 - 1e-9 * np.arange(3, 0, -1))  # Matplotlib needs them distinct.
     drawn = density > levels[0]
     # The density is carried one cell past any cut, and then clipped to the cut's own smooth edge.
-    density = np.where(np.isfinite(ln_density), density, maximum_filter(density, 3))
+    nearby = sliding_window_view(np.pad(density, 1), (3, 3)).max(axis=(2, 3))
+    density = np.where(np.isfinite(ln_density), density, nearby)
     shades = [to_rgba(data.colour, alpha) for alpha in (0.12, 0.35, 0.65)]
     parts = [
         ax.contourf(x, y, density, [*levels, 2], colors=shades),

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -62,16 +63,17 @@ def _asked_again(result: Result) -> Question:
         options.pop(name, None)
     if result.kind == "region":
         options["region"] = result.base_model
-    for chain in _candidates(result):
-        question = ask(chain, result.point, options)
-        again = conclude(question, result.estimate)
-        # How far the data moved each quantity depends on every row and weight.
-        now, then = (list(each.information.values()) for each in (again, result))
-        if again.prior == result.prior and np.allclose(now, then, rtol=1e-7, atol=0):
-            return question
+    with suppress(Refusal):
+        for chain in _candidates(result):
+            question = ask(chain, result.point, options)
+            again = conclude(question, result.estimate)
+            # How far the data moved each quantity depends on every row and weight.
+            now, then = (list(each.information.values()) for each in (again, result))
+            if again.prior == result.prior and np.allclose(now, then, rtol=1e-7, atol=0):
+                return question
     raise Refusal(
-        "Its chain is gone or has changed. To see the posterior, keep the chain while you plot: "
-        "chain = sddr.load(...)."
+        "Its chain is gone or has changed, or an option was a function or an array, which a result "
+        "does not keep. Give the test's arguments to sddr.plots.ratio or sddr.plots.region."
     )
 
 

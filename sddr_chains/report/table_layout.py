@@ -167,6 +167,8 @@ class Layout:
             ),
             "Errors are one standard error.",
         ]
+        if not all(result.point for result in results):
+            sentences.append("Where one model is set against another, the first is the base model.")
         if any(result.status == "bound" for result in results):
             sentences.append(style.text("Bounds hold at 95% confidence."))
         if any(self._number(c, row) == _DASH for c in self.columns for row in self.rows):

@@ -68,6 +68,13 @@ def test_two_parameters_give_contours_with_the_point_and_the_cut(ax):
     assert "cut by ${w_0} + {w_a} < 0$" in [text.get_text() for text in ax.get_legend().texts]
 
 
+def test_contours_stop_at_a_new_cut(chain, ax):
+    plots.ratio(chain, {"w": -1, "wa": 0}, new_cuts="w + wa < -0.9", ax=ax, **SMOOTH)
+    assert ax.get_legend().texts[-1].get_text() == "cut by ${w_0} + {w_a} < -0.9$"
+    innermost = ax.collections[0].get_paths()[-1]
+    assert innermost.contains_point((-0.9, -0.03)) and not innermost.contains_point((-0.9, 0.2))
+
+
 @pytest.mark.parametrize(
     ("point", "options"),
     [
