@@ -16,14 +16,15 @@ from .posterior import Posterior
 from .section import Section
 from .space import Untrusted
 
-_STARTS = 300  # The search starts from the best of so many rows.
+_STARTS, _SEARCHES = 300, 4  # Of so many rows, the best few each start a search for the peak.
 _NEARBY_ROWS = 100  # The misfit of so many of the nearest rows stands for that at a peak.
 _NUDGE = 1e-4  # This is the step for derivatives, in standard deviations.
 _TOUCHING = 1e-3  # A point so many standard deviations from a limit is on it.
 # A peak may lie so many standard deviations beyond the rows: hardly any, unless a test drags it.
 _BEYOND, _BEYOND_ON_SLICE = 0.3, 3.0
-_FELT = 0.3  # A parameter matters if ln L varies by this much over its range.
-_DORMANT = 0.2  # It is dormant in a model where it has less than this share of that effect.
+# A parameter matters if ln L varies by the first over its range, and is constrained by the second.
+_FELT, _CONSTRAINED = 0.3, 1.5
+_DORMANT = 0.2  # It is dormant where it is unconstrained, with under this share of its effect.
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class BestFits:
             moved = np.repeat(self.peaks, len(along), axis=0)
             moved[:, j] = np.tile(along, 2)
             base, extended = np.ptp(self._ln_l(moved).mean(axis=0).reshape(2, -1), axis=1)
-            if extended > _FELT and base < min(_DORMANT * extended, _FELT):
+            if extended > _FELT and base < min(_DORMANT * extended, _CONSTRAINED):
                 names.append(name)
         return names
 
@@ -118,13 +119,20 @@ class BestFits:
         limits, offset = self._slack(domain.limits), self._offset(domain)
 
         def slack(u: Array) -> Array:
-            return np.hstack([limits(u), u - low, high - u])
+            # A little room keeps a limit from coinciding with a fixed value, which stalls a search.
+            return np.hstack([limits(u), u - low, high - u]) + _NUDGE
+
+        def height(u: Array) -> Array:
+            return self._ln_l(u).mean(axis=0)
 
         starts = np.vstack([self._starts(offset, limits).clip(low, high), also])
         allowed = (slack(starts) > -_TOUCHING).all(1) & (np.abs(offset(starts)) < 0.5).all(1)
-        start = starts[np.argmax(self._ln_l(starts).mean(axis=0) - 1e3 * ~allowed)]
+        starts = starts[np.argsort(1e3 * ~allowed - height(starts))[:_SEARCHES]]
         root = np.linalg.cholesky(space.covariance)
-        peak = _climb(lambda u: self._ln_l(u).mean(axis=0)[:, None], slack, offset, start, root)
+        peaks = [_climb(height, slack, offset, start, root) for start in starts]
+        if not (settled := [peak for peak in peaks if peak is not None]):
+            raise Untrusted("the search for its highest point did not settle")
+        peak = settled[height(np.array(settled)).argmax()]
         if (np.abs(peak - far) < _TOUCHING).any():
             raise Untrusted("the likelihood goes on rising beyond the samples")
         return peak
@@ -154,10 +162,10 @@ def _climb(
     offset: Callable[[Array], Array],
     start: Array,
     root: Array,
-) -> Array:
-    """Maximise the height where no slack is negative and every offset is zero.
+) -> Array | None:
+    """Maximise the height where no slack is negative and every offset is zero, if that succeeds.
 
-    Each takes (n, d) points to (n, k) values. Steps are in units of `root`, where L is round.
+    Each is a function of (n, d) points. Steps are in units of `root`, where L is round.
     """
     d = len(start)
     stencil = _NUDGE * np.vstack([np.zeros(d), np.eye(d), -np.eye(d)])
@@ -178,16 +186,15 @@ def _climb(
 
     top = height(start[None]).item()
     found = minimize(
-        lambda z: top - near(height, tuple(z))[0][0],
+        lambda z: top - near(height, tuple(z))[0],
         np.zeros(d),
-        jac=lambda z: -near(height, tuple(z))[1][0],
+        jac=lambda z: -near(height, tuple(z))[1],
         method="SLSQP",
         constraints=[constraint("ineq", slack), constraint("eq", offset)],
         options={"ftol": 1e-6, "maxiter": 200},
     )
-    if not found.success or not np.abs(found.jac).max() < 1 / _NUDGE:  # That would be a cliff.
-        raise Untrusted("the search for its highest point did not settle")
-    return start + root @ found.x
+    at_a_cliff = not np.abs(found.jac).max() < 1 / _NUDGE
+    return start + root @ found.x if found.success and not at_a_cliff else None
 
 
 def _margin(node: ast.expr) -> Callable[[Columns], Array]:
