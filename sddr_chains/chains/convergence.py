@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common.arrays import Array, Columns, is_usable, kish_size
+from ..common.arrays import Array, Columns, kish_size
 from ..common.errors import Doubt, Refusal
 from ..uncertainty.bootstrap import Blocks
 from .samples import Samples
@@ -14,6 +14,7 @@ NAMED_SIGMAS = 4.0  # A chain this far from the others is named.
 LARGEST_R_MINUS_1 = 0.1  # This is the loosest limit in common use.
 NEAR_SHARE = 0.1  # This share of the rows counts as near the base model.
 MOST_DIVERGENT = 0.01  # If more of those rows diverged, the sampler avoids their region.
+_APART = "The chains sit in separate modes and never cross, so the modes' weights are unknown."
 
 
 def check_convergence(samples: Samples, tested: Columns) -> tuple[Doubt, ...]:
@@ -29,10 +30,10 @@ def check_convergence(samples: Samples, tested: Columns) -> tuple[Doubt, ...]:
                 f"The chains disagree on {name}, most of all {', '.join(odd)} "
                 f"({scores.max():.1f}σ). The error includes their scatter."
             )
-    if samples.is_markov:
-        some = samples.subsample
-        columns = {n: x for n, x in some.unchecked(some.sampled).items() if is_usable(x).all()}
-        found = {name: r_minus_one(some, x) for name, x in columns.items()}
+    if samples.modes is not None:
+        doubts.append(f"{_APART} The error covers any weighting of them.")
+    elif samples.is_markov:
+        found = {name: r_minus_one(samples.subsample, x) for name, x in samples.overview.items()}
         found |= {name: r_minus_one(samples, x) for name, x in tested.items()}
         if large := [(value, name) for name, value in found.items() if value > LARGEST_R_MINUS_1]:
             value, name = max(large)
@@ -78,6 +79,11 @@ def _require_length(samples: Samples, name: str, values: Array) -> None:
             f"The run is too short for an honest error bar. Its {len(samples)} rows are worth "
             f"{size:.0f} independent samples of {name}, after weights and autocorrelation, "
             f"and {FEWEST_SAMPLES} are needed: run the sampler for longer."
+        )
+    if samples.modes is not None and samples.bootstrap.n_eff(values) < FEWEST_BETWEEN_CHAINS:
+        raise Refusal(
+            f"{_APART} They differ in {name}, so the answer depends on those weights. Use a "
+            "sampler that weighs modes, such as a nested or a tempered one."
         )
     if len(markov) > 1 and (size := samples.bootstrap.n_eff(values)) < FEWEST_BETWEEN_CHAINS:
         raise Refusal(

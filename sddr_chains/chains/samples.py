@@ -13,6 +13,7 @@ from ..common.frozen import freeze
 from ..common.names import resolve
 from ..loaders.run import Parameter, RowKind, Run, Sum
 from ..uncertainty.bootstrap import Blocks, Bootstrap, Independent, Scheme, Threads
+from .modes import mode_of_each
 from .selection import KeptRows, Selection
 
 SUBSAMPLE_ROWS = 4000  # So many rows are cheap to read from any file, and are enough for checks.
@@ -182,21 +183,50 @@ class Samples:
     @cached_property
     def subsample(self) -> Self:
         """A few thousand evenly spaced rows."""
-        return self.rows_at(self._even_steps(SUBSAMPLE_ROWS))
+        return self.rows_at(self.subsample_index)
+
+    @cached_property
+    def subsample_index(self) -> Array:
+        """Where those lie among all the rows."""
+        return self._even_steps(SUBSAMPLE_ROWS)
+
+    @cached_property
+    def overview(self) -> dict[str, Array]:
+        """Those sampled columns of the subsample that vary and hold only numbers."""
+        columns = self.subsample.unchecked(self.sampled)
+        return {name: x for name, x in columns.items() if is_usable(x).all() and np.ptp(x)}
+
+    @cached_property
+    def modes(self) -> Array | None:
+        """Each row's mode if chains or walkers sit in separate ones, whose weights are unknown."""
+        walker = self._walker_numbers
+        if not (self.is_markov and walker.any() and self.overview):
+            return None
+        seen = self.subsample._walker_numbers
+        modes = mode_of_each(np.column_stack(list(self.overview.values())), seen)
+        if len(set(modes.values())) == 1:
+            return None
+        return np.array([modes.get(number, 0) for number in range(walker.max() + 1)])[walker]
+
+    @property
+    def _walker_numbers(self) -> Array:
+        """Each row's walker, counted through all the chains. A single chain is one walker."""
+        walkers, chains = self.run.walkers, enumerate(self.selection.chains)
+        return np.concatenate([kept.index % walkers + i * walkers for i, kept in chains])
 
     def thinned(self, most: int) -> tuple[Self, Array]:
         """About `most` rows or fewer, at even steps of a Markov chain, and their indices."""
         index = self._even_steps(most if self.is_markov else len(self))
         return self.rows_at(index), index
 
+    def _even_steps(self, most: int) -> Array:
+        return np.flatnonzero(self.steps_and_walkers[0] % -(-len(self) // most) == 0)
+
     def rows_at(self, index: Array) -> Self:
         """The rows with these indices, which must be in order."""
         pieces = np.split(index, np.searchsorted(index, [s.slice.stop for s in self.segments[:-1]]))
         parts = zip(self.selection.chains, self.segments, pieces, strict=True)
         return self._keeping([kept.where(piece - s.slice.start) for kept, s, piece in parts])
-
-    def _even_steps(self, most: int) -> Array:
-        return np.flatnonzero(self.steps_and_walkers[0] % -(-len(self) // most) == 0)
 
     @property
     def steps_and_walkers(self) -> tuple[Array, Array]:
@@ -208,7 +238,9 @@ class Samples:
     def bootstrap(self) -> Bootstrap:
         """Standard errors of weighted means, by the resampling that suits the run."""
         pairs = zip(self.segments, self.selection.chains, strict=True)
-        return Bootstrap(self.weights, tuple((s.slice, self._scheme(kept)) for s, kept in pairs))
+        return Bootstrap(
+            self.weights, tuple((s.slice, self._scheme(kept)) for s, kept in pairs), self.modes
+        )
 
     def _scheme(self, kept: KeptRows) -> Scheme:
         run = self.run

@@ -14,6 +14,7 @@ from .burn_in import arrival_steps, settling_steps
 TRACE_STEPS = 1000  # Longer chains are thinned to about this many steps to find their burn-in.
 TRACE_ROWS = 40_000  # A whole ensemble is thinned to about this many rows.
 LOG_ZERO = -1e29  # Samplers write −1e30 and the like for zero probability.
+_FEWEST_RECURRING = 20  # Fewer repeats among the rows that are checked change no error.
 SLUGGISH = 0.05  # A walker that moves at less than this share of the typical rate is stuck.
 
 
@@ -43,6 +44,13 @@ class KeptRows:
         row = min(max(row, self.burn_in), len(self.table))
         return replace(self.where(self.index >= row), burn_in=row)
 
+    def merged(self, group: Array) -> "KeptRows":
+        """One row for each group of equal rows. The groups are numbered in order of appearance."""
+        _, first, group = np.unique(group, return_index=True, return_inverse=True)
+        counts = np.bincount(group, self.multiplicities)
+        importance = np.bincount(group, self.weights) / counts
+        return replace(self.where(first), multiplicities=counts, importance=importance)
+
     def sum(self, terms: Sum) -> Array:
         return column_sum(self.table, terms, self.index)
 
@@ -68,14 +76,15 @@ def select(run: Run, burn_in: float | str | None) -> Selection:
     if run.kind in ("nested", "independent"):
         if not automatic and burn_in:
             notes.append(f"No burn-in was removed: {run.kind} samples have none.")
-        return Selection(_occupied(run, chains), tuple(notes))
+        chains = [_merge_resampled(run, chain) for chain in _occupied(run, chains)]
+        return Selection(tuple(chains), tuple(notes))
     if not automatic:
         chains = [chain.after(_stated_rows(burn_in, chain, run.walkers)) for chain in chains]
     elif run.marked_burn_in:
         chains = [chain.after(row) for chain, row in zip(chains, run.marked_burn_in, strict=True)]
     chains = list(_occupied(run, chains))
     if run.kind == "series":
-        chains = [_merge_repeats(run, chain, logs) for chain in chains]
+        chains = [_merge_resampled(run, _merge_repeats(run, chain, logs)) for chain in chains]
     search = automatic and not run.burn_in_removed
     chains, stuck, share = _without_stuck(run, chains, logs, trim=search)
     if stuck:
@@ -151,10 +160,24 @@ def _merge_repeats(run: Run, chain: KeptRows, logs: Sum) -> KeptRows:
     suspects = np.flatnonzero(same)
     if not repeats(suspects[:: len(suspects) // TRACE_STEPS + 1]).all():
         same[suspects] = repeats(suspects)
-    firsts = np.flatnonzero(np.append(True, ~same))
-    counts = np.add.reduceat(chain.multiplicities, firsts)
-    importance = np.add.reduceat(chain.weights, firsts) / counts
-    return replace(chain.where(firsts), multiplicities=counts, importance=importance)
+    return chain.merged(np.cumsum(np.append(False, ~same)))
+
+
+def _merge_resampled(run: Run, chain: KeptRows) -> KeptRows:
+    """Turn draws that recur anywhere into multiplicities: resampling adds no information."""
+    columns = _sampled_columns(run)
+    some = chain.table.read(columns[:3], chain.index[:: len(chain) // (2 * TRACE_STEPS) + 1])
+    repeated = len(some) - len(np.unique(some, axis=0))
+    if repeated < _FEWEST_RECURRING:
+        return chain
+    # Rounding makes rows agree by chance, about as often as a column's step over its width.
+    steps = [np.diff(np.unique(x)).min(initial=np.inf) / x.std() for x in some.T if x.std() > 0]
+    if repeated < len(some) ** 2 * np.prod(np.minimum(steps, 1)):  # This is seven times chance.
+        return chain
+    _, first, group = np.unique(
+        chain.table.read(columns, chain.index), axis=0, return_index=True, return_inverse=True
+    )
+    return chain.merged(first[group.ravel()])
 
 
 def _rows_by_walker(chain: KeptRows, walkers: int) -> list[Array]:

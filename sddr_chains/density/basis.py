@@ -13,7 +13,7 @@ _BUMP_WIDTH = 0.9  # This is in units of the bumps' spacing.
 _POLYNOMIALS = {1: (7, 6.0), 2: (5, 15.0)}
 _CHUNK = 8192
 # These are the prior odds against a plain Gaussian of each kind of departure from it.
-_POLYNOMIAL_ODDS, _BUMPY_ODDS = 0.15, 0.17
+_POLYNOMIAL_ODDS, _BUMPY_ODDS, _CUSP_ODDS = 0.15, 0.17, 0.03
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,15 @@ class Bumps:
 class Basis:
     """The functions, and arrays that describe each of them."""
 
-    def __init__(self, z: Array, weights: Array, axes: Array) -> None:
-        """`axes` holds, in its columns, the direction in z of each tested parameter."""
+    def __init__(
+        self, z: Array, weights: Array, axes: Array, bounds: list[tuple[Array, float]]
+    ) -> None:
+        """`axes` holds in its columns each tested parameter's direction in z.
+
+        Each of the `bounds` gets a cusp: the square root of the distance from it. A power that
+        is sampled in place of an amplitude has one.
+        """
+        self._bounds = bounds
         self.dimension = d = z.shape[1]
         highest, self._tame = _POLYNOMIALS.get(d, (4, 15.0))
         self._powers = np.array(
@@ -51,18 +58,21 @@ class Basis:
             for axis in axes.T:
                 self._bumps += _ladder(z, weights, axis[:, None], 14, joint=False)
 
-        def describe(polynomials: Array | float, bumps: list[Array | float]) -> Array:
-            sizes = [len(self._powers), *(len(b.centres) for b in self._bumps)]
-            pairs = zip([polynomials, *bumps], sizes, strict=True)
+        def describe(
+            polynomials: Array | float, bumps: list[Array | float], cusps: int = 0
+        ) -> Array:
+            sizes = [len(self._powers), *(len(b.centres) for b in self._bumps), len(bounds)]
+            pairs = zip([polynomials, *bumps, cusps], sizes, strict=True)
             return np.concatenate([np.broadcast_to(value, size) for value, size in pairs])
 
         self.degree = describe(self._powers.sum(axis=1), [0] * len(self._bumps))
-        self.octave = describe(-1, [b.octave for b in self._bumps])
-        self.joint = describe(False, [b.joint for b in self._bumps])
+        self.octave = describe(-1, [b.octave for b in self._bumps], -1)
+        self.cusp = (self.degree == 0) & (self.octave < 0)
+        self.joint = describe(False, [b.joint for b in self._bumps], False)
         self.place = describe(0.0, [b.centres[:, 0] * 2.0 ** (1 - b.octave) for b in self._bumps])
         self.quadratic = (self.degree == 1) | (self.degree == 2)
         squares = (self.degree == 2) & describe(
-            self._powers.max(axis=1) == 2, [False] * len(self._bumps)
+            self._powers.max(axis=1) == 2, [False] * len(self._bumps), False
         )
         self.standard_normal = -squares.astype(float) / 2**0.5  # These are its coefficients.
 
@@ -71,7 +81,10 @@ class Basis:
         low = self._powers.sum(axis=1) <= 2
         tamed = self._tame * np.arcsinh(z / self._tame)
         polynomials = [_hermite(z, self._powers[low]), _hermite(tamed, self._powers[~low])]
-        return np.hstack([*polynomials, *(bumps(z) for bumps in self._bumps)])
+        cusps = (
+            np.sqrt(np.maximum(z @ normal - edge, 0))[:, None] for normal, edge in self._bounds
+        )
+        return np.hstack([*polynomials, *(bumps(z) for bumps in self._bumps), *cusps])
 
     def mean(self, z: Array, weights: Array) -> Array:
         """Each function's weighted sum over the points."""
@@ -138,6 +151,10 @@ def shapes(basis: Basis) -> list[Shape]:
         )
         for ratio in (0.2, 0.7)
     ]
+    if basis.cusp.any():  # The slightest skew beside it lets the cusp be told from the tail.
+        polynomial.append(
+            Shape(basis.cusp + 0.02 * polynomial[0].sd, np.geomspace(1, 4, 3), _CUSP_ODDS)
+        )
     bumpy: list[tuple[Array, float]] = []
     for own in (basis.joint, ~basis.joint & (basis.octave >= 0)):
         for top in range(max(basis.octave[own].max() - 1, 1) if own.any() else 0):

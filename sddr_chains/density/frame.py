@@ -7,6 +7,9 @@ from ..common.errors import Refusal
 from ..common.lattice import lattice
 from .sample import Sample
 
+_EVEN_NODES = 0.3  # This share of the nodes ignores the samples, to hold the fit down elsewhere.
+_TOUCHING = 0.2  # Samples within so many standard deviations of a bound touch it.
+_BINS = 16  # The other nodes follow a histogram of the samples with so many bins.
 _NOWHERE = 1e3  # Rows without weight are put here, out of every neighbourhood.
 
 
@@ -48,6 +51,20 @@ class Frame:
         x[..., self.log] = np.exp(x[..., self.log])
         return x
 
+    def touched_bounds(self) -> list[tuple[Array, float]]:
+        """Each prior bound that the samples touch, as the (n, c) of the region z · n > c."""
+        found = []
+        limits = np.array([(axis.low, axis.high) for axis in self.sample.target.axes]).T
+        for sign, bounds in zip(
+            (1, -1), (self._stretch(limits) - self.mean) / self.sd, strict=True
+        ):
+            for normal, bound in zip(
+                sign * self.root / self.sd[:, None], sign * bounds, strict=True
+            ):
+                if (self.z[self.sample.weights > 0] @ normal).min() < bound + _TOUCHING:
+                    found.append((normal, float(bound)))
+        return found
+
     def ln_jacobian(self, x: Array) -> Array:
         """What turns a log-density in z into one in x."""
         return -np.log(np.diag(self.root)).sum() - self._stretch(x)[..., self.log].sum(axis=-1)
@@ -64,13 +81,26 @@ class Frame:
         core = 2.5 if len(low) < 3 else 1.5  # Nodes thin out beyond so many standard deviations.
         unit = lattice(size, len(low))
         z, volume = np.zeros_like(unit), np.full(len(unit), 1 / len(unit))
-        for j, row in enumerate(self.root):
-            ends = (edges[:, j, None] - z[:, :j] @ row[:j]) / row[j]
-            middle = 0.0 if around is None else around[j]
-            offsets = np.clip(ends, low[j], high[j]) - middle
-            first, last = offsets / np.hypot(offsets, core)
-            t = first + (last - first) * unit[:, j]
-            z[:, j] = middle + core * t / np.sqrt(1 - t**2)
+        middle = np.zeros(len(low)) if around is None else around
+
+        def compressed(values: Array, j: int) -> Array:
+            offsets = np.clip(values, low[j], high[j]) - middle[j]
+            return offsets / np.hypot(offsets, core)
+
+        def span(points: Array, j: int) -> Array:
+            ends = (edges[:, j, None] - points[:, :j] @ self.root[j, :j]) / self.root[j, j]
+            return compressed(ends, j)
+
+        for j, place in enumerate(unit.T):
+            # A small mismatch with the posterior in each of many coordinates wastes most nodes.
+            if around is None and len(low) > 2:
+                first, last = span(self.z, j)
+                seen = (compressed(self.z[:, j], j) - first) / np.maximum(last - first, 1e-300)
+                place, stretch = _following(place, seen, self.sample.weights)
+                volume *= stretch
+            first, last = span(z, j)
+            t = first + (last - first) * place
+            z[:, j] = middle[j] + core * t / np.sqrt(1 - t**2)
             volume *= (last - first) * core / (1 - t**2) ** 1.5
         inside = (volume > 0) & self.sample.contains(self.colour(z))
         return z[inside], volume[inside]
@@ -81,3 +111,12 @@ class Frame:
         z, volume = self.nodes(centre - radius, centre + radius, size, around=centre)
         inside = np.linalg.norm(z - centre, axis=1) <= radius
         return z[inside], volume[inside]
+
+
+def _following(even: Array, seen: Array, weights: Array) -> tuple[Array, Array]:
+    """Even places in [0, 1] moved to follow the samples' places, and how each is stretched."""
+    knots = np.linspace(0, 1, _BINS + 1)
+    held = np.histogram(seen, knots, weights=weights)[0]
+    shares = _EVEN_NODES / _BINS + (1 - _EVEN_NODES) * held / held.sum()
+    below = np.append(0, np.cumsum(shares))
+    return np.interp(even, below, knots), 1 / (_BINS * shares[np.searchsorted(below[1:-1], even)])

@@ -47,24 +47,26 @@ class Positions:
         refuse_divergent(chain, np.linalg.norm(self.frame.z - self.frame.whiten(point), axis=1))
         if self._latest[0] != tuple(point):  # A curve over priors asks for one point many times.
             self._latest = tuple(point), _read(self._trimmed, lambda: self.smooth, point)
-        found, (below, ln_below) = self._latest[1], denominator.at_rows(chain)
-        if found:
-            found = replace(found, influence=found.influence - below)
-            found = found.widened(chain.bootstrap.error(found.influence), chain.stuck_share)
+        found = self._latest[1] and self._with_bootstrap(self._latest[1], denominator)
         if not (found and found.error < LARGEST_ERROR):
-            found = upper_limit(self.frame, point)
-        return (found - Estimate(ln_below)).noting(*self.doubts)
+            found = upper_limit(self.frame, point) - Estimate(denominator.at_rows(chain)[1])
+        return found.noting(*self.doubts)
 
     def cross_check(
-        self, method: str, ln_density: Callable[..., float], point: Array, denominator: Reweighting
+        self, estimator: Callable[[Frame, Array], Estimate], point: Array, denominator: Reweighting
     ) -> Estimate:
-        """A simpler estimator's value. Its distance from the smooth fit counts as its bias."""
-        smooth = replace(self.at(point, denominator), method=method)
-        if smooth.bound:
+        """A simpler estimator's value with its own bootstrap error, unless there is a bound."""
+        if (smooth := self.at(point, denominator)).bound:
             return smooth
-        value = ln_density(self.frame, self.sample.wrap(point)) + self.sample.ln_mass
-        value -= denominator.at_rows(self.chain)[1]
-        return replace(smooth, value=value).widened(value - smooth.value)
+        found = estimator(self.frame, self.sample.wrap(point))
+        found = self._with_bootstrap(_for_chain(found, self.sample), denominator)
+        bias = f"The error of {found.method} leaves out its bias. The smooth fit's does not."
+        return found.noting(bias, *self.doubts)
+
+    def _with_bootstrap(self, found: Estimate, denominator: Reweighting) -> Estimate:
+        below, ln_below = denominator.at_rows(self.chain)
+        found = replace(found, influence=found.influence - below) - Estimate(ln_below)
+        return found.widened(self.chain.bootstrap.error(found.influence), self.chain.stuck_share)
 
     def ln_density(self, points: Array) -> Array:
         """The fit at (n, d) points without errors, for drawing; −inf outside what it covers."""
@@ -90,10 +92,15 @@ def _read(frame: Frame, fit: Callable[[], Smooth], point: Array) -> Estimate | N
         smooth = fit()
         found, misfit = smooth.read(point), _misfit(smooth, point)
         if not (can_refit and (misfit or not found.error < 1)):
-            influence = sample.base_influence(found.influence) + sample.factor
-            return replace(found, influence=influence) + Estimate(sample.ln_mass, misfit)
+            return _for_chain(found.widened(misfit), sample)
     closer = Frame(sample.within(point - half * sample.sd, point + half * sample.sd))
     return _read(closer, lambda: Smooth(closer), point)
+
+
+def _for_chain(found: Estimate, sample: Sample) -> Estimate:
+    """A density among a sample's own weights, as the target's density under the chain's."""
+    influence = sample.base_influence(found.influence) + sample.factor
+    return replace(found, influence=influence) + Estimate(sample.ln_mass)
 
 
 def _misfit(smooth: Smooth, point: Array) -> float:

@@ -20,7 +20,9 @@ class Smooth:
     def __init__(self, frame: Frame, *, gaussian: bool = False) -> None:
         self.frame = frame
         self._points, mass, self._cell = _compress(frame.z, frame.sample.weights)
-        self._basis = basis = Basis(self._points, mass, (frame.root / frame.sd[:, None]).T)
+        self._basis = basis = Basis(
+            self._points, mass, (frame.root / frame.sd[:, None]).T, frame.touched_bounds()
+        )
         seen = self._points[mass > 1e-5 / kish_size(frame.sample.weights)]
         size = {1: 1000, 2: 3000}.get(basis.dimension, 12_000)
         self._low, self._high = seen.min(axis=0) - _MARGIN, seen.max(axis=0) + _MARGIN

@@ -34,7 +34,9 @@ def estimate(
     chain, positions = fit.chain, fit.positions(target)
     plain = positions.at(point, denominator)
     precise = not plain.bound and plain.error <= PRECISE_ENOUGH
-    if not insist and (precise or (chain.log_posterior is None and chain.log_likelihood is None)):
+    columnless = chain.log_posterior is None and chain.log_likelihood is None
+    # One smooth fit cannot weigh modes that no chain has travelled between.
+    if not insist and (precise or columnless or chain.modes is not None):
         return plain
 
     from ..likelihood import Untrusted

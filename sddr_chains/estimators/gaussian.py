@@ -1,5 +1,7 @@
 """The Gaussian, cut off at the allowed region's edges, that fits the samples best."""
 
+from dataclasses import replace
+
 from ..chains.target import Reweighting, Target
 from ..common.arrays import Array
 from ..density.frame import Frame
@@ -9,8 +11,8 @@ from .fit import Fit
 
 
 def estimate(fit: Fit, target: Target, point: Array, denominator: Reweighting) -> Estimate:
-    return fit.positions(target).cross_check("gaussian", _ln_density, point, denominator)
+    return fit.positions(target).cross_check(_ln_density, point, denominator)
 
 
-def _ln_density(frame: Frame, point: Array) -> float:
-    return float(Smooth(frame, gaussian=True).ln_density(point[None])[0])
+def _ln_density(frame: Frame, point: Array) -> Estimate:
+    return replace(Smooth(frame, gaussian=True).read(point), method="gaussian")

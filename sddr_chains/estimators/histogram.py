@@ -12,13 +12,15 @@ _FEWEST_ROWS = 10
 
 
 def estimate(fit: Fit, target: Target, point: Array, denominator: Reweighting) -> Estimate:
-    return fit.positions(target).cross_check("histogram", _ln_density, point, denominator)
+    return fit.positions(target).cross_check(_ln_density, point, denominator)
 
 
-def _ln_density(frame: Frame, point: Array) -> float:
+def _ln_density(frame: Frame, point: Array) -> Estimate:
     centre, weights = frame.whiten(point), frame.sample.weights
     distance = np.abs(frame.z - centre).max(axis=1)
     half = 1.5 * frame.sample.size ** (-1 / (2 + len(point)))  # This is close to Scott's rule.
     half = max(half, np.sort(distance[weights > 0])[:_FEWEST_ROWS][-1])
     _, volume = frame.nodes(centre - half, centre + half, 4000, around=centre)
-    return float(np.log(weights[distance <= half].sum() / volume.sum()) + frame.ln_jacobian(point))
+    mass = weights @ (inside := distance <= half)
+    value = np.log(mass / volume.sum()) + frame.ln_jacobian(point)
+    return Estimate(value, method="histogram", influence=inside / mass)

@@ -13,19 +13,19 @@ from .fit import Fit
 
 
 def estimate(fit: Fit, target: Target, point: Array, denominator: Reweighting) -> Estimate:
-    return fit.positions(target).cross_check("kde", _ln_density, point, denominator)
+    return fit.positions(target).cross_check(_ln_density, point, denominator)
 
 
-def _ln_density(frame: Frame, point: Array) -> float:
+def _ln_density(frame: Frame, point: Array) -> Estimate:
     sample, centre = frame.sample, frame.whiten(point)
     width = frame.sample.size ** (-1 / (4 + len(point)))
-    if len(point) <= 2 and not _near_cut(frame, centre, 2 * width):
-        density = _getdist(sample, point)
-        if density > 0:  # GetDist's grid ends before the last samples do.
-            return float(np.log(density))
-    # Two widths, combined so that their leading biases cancel (Terrell and Scott 1980).
+    # Two widths are combined so that their leading biases cancel (Terrell and Scott 1980).
     narrow, wide = (_renormalised(frame, centre, h) for h in (width, 2**0.5 * width))
-    return float(2 * narrow - wide + frame.ln_jacobian(point))
+    value = 2 * narrow.value - wide.value + float(frame.ln_jacobian(point))
+    if len(point) <= 2 and not _near_cut(frame, centre, 2 * width):
+        density = _getdist(sample, point)  # It corrects its bias likewise, so is about as noisy.
+        value = np.log(density) if density > 0 else value  # Its grid ends before the samples do.
+    return Estimate(value, method="kde", influence=2 * narrow.influence - wide.influence)
 
 
 def _near_cut(frame: Frame, centre: Array, radius: float) -> bool:
@@ -61,11 +61,11 @@ def _getdist(sample: Sample, point: Array) -> float:
     return float(np.squeeze(density.Prob(*np.clip(point, low, high))))
 
 
-def _renormalised(frame: Frame, centre: Array, width: float) -> float:
+def _renormalised(frame: Frame, centre: Array, width: float) -> Estimate:
     """ln of a Gaussian kernel's sum over the samples, over its integral inside the edges."""
     nodes, volume = frame.nodes(centre - 4 * width, centre + 4 * width, 50_000, around=centre)
-    held, whole = (
-        weights @ np.exp(-0.5 * ((z - centre) ** 2).sum(axis=1) / width**2)
-        for z, weights in ((frame.z, frame.sample.weights), (nodes, volume))
+    at_rows, at_nodes = (
+        np.exp(-0.5 * ((z - centre) ** 2).sum(1) / width**2) for z in (frame.z, nodes)
     )
-    return float(np.log(held / whole))
+    held = frame.sample.weights @ at_rows
+    return Estimate(np.log(held / (volume @ at_nodes)), influence=at_rows / held)

@@ -14,6 +14,7 @@ from ..common.errors import Refusal
 from ..estimators.fit import Fit
 from ..priors.distributions import number
 from ..uncertainty import Estimate
+from .dormant import allowing_for_dormant
 from .prior_density import DeclaredPrior, PriorSide
 from .quantities import shortened
 from .question import Question
@@ -48,7 +49,11 @@ class PointQuestion(Question):
             raise Refusal(
                 f"The added data rule out {self.base_model}, so there is nothing to test."
             )
-        return density - divisor
+        tested = self.target.values(self.chain)
+        covariance = np.atleast_2d(np.cov(tested.T, aweights=self.chain.weights, ddof=0))
+        offsets = np.linalg.solve(np.linalg.cholesky(covariance), (tested - self.inner).T)
+        distance = np.linalg.norm(offsets, axis=0)
+        return allowing_for_dormant(self.chain, density - divisor, distance, tested)
 
     def answer(self, fit: Fit, method: str) -> Estimate:
         return super().answer(fit, method).noting(*self._implied_base_prior())

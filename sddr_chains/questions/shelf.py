@@ -19,8 +19,10 @@ from ..common.errors import Refusal
 from ..density.counting import ln_ratio, ln_share
 from ..estimators.fit import Fit
 from ..expressions.syntax import quote
+from ..priors.distributions import LogUniform
 from ..priors.roots import bisect
 from ..uncertainty import Estimate
+from .dormant import allowing_for_dormant
 from .prior_density import Cdf, PriorSide
 from .quantities import as_number, find, shortened
 from .question import Question
@@ -66,6 +68,10 @@ class ShelfQuestion(Question):
                 f"is flat: ln density changes by {rise} along it",
             )
         found = replace(self._region.count(math.hypot(missed, slack)), method="shelf")
+        x = amplitude.values(chain)
+        is_logarithm = not isinstance(chain.prior.marginals.get(amplitude.name), LogUniform)
+        size = np.exp(x - x.max()) if is_logarithm else x
+        found = allowing_for_dormant(chain, found, size, x[:, None])
         return found.noting(*doubts, f"The shelf below {amplitude.name} = {top:.4g} {finding}.")
 
     def ln_divisor(self, prior: PriorSide) -> Estimate:

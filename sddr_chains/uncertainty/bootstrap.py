@@ -108,9 +108,12 @@ class Bootstrap:
 
     weights: Array  # They sum to one.
     chains: tuple[tuple[slice, Scheme], ...]
+    modes: Array | None = None  # This is each row's mode, if no chain crosses between them.
 
     def error(self, values: Array) -> float:
         """The standard error of the weighted mean of one value per row."""
+        if self.modes is not None:
+            return max(self._error_if_only(values, self.modes == m) for m in np.unique(self.modes))
         variance, z_scores = self._compare(values)
         freedom = len(z_scores) - 1
         if freedom:
@@ -119,6 +122,13 @@ class Bootstrap:
             if excess ** (1 / 3) > 1 - width + DISAGREEMENT_SIGMAS * width**0.5:
                 variance *= excess
         return variance**0.5
+
+    def _error_if_only(self, values: Array, inside: Array) -> float:
+        """The error if one mode held all the posterior, as the chains cannot rule out."""
+        share = self.weights @ inside
+        mean = self.weights @ (inside * values) / share
+        variance, _ = self._compare(inside * (values - mean) / share)
+        return float(np.hypot(mean - self.weights @ values, variance**0.5))
 
     def n_eff(self, values: Array) -> float:
         """How many independent samples would measure the mean as well."""

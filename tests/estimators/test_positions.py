@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 
 import getdist
 import numpy as np
@@ -64,12 +65,19 @@ def test_shapes_far_from_gaussian(shape, point):
     assert_agrees(sddr.savage_dickey(chain, {"a": point}), truth, 0.1)
 
 
-def test_a_wrong_gaussian_owns_up_to_its_bias():
+def test_a_cross_check_can_disagree_and_says_that_its_error_leaves_out_bias():
     x = stats.dweibull(3).ppf(special.ndtr(normals(6)))
     result = sddr.savage_dickey(chain_of(x), {"a": 1}, method="gaussian")
-    miss = result.ln_b01 - stats.dweibull(3).logpdf(1) - np.log(40)
-    assert abs(miss) > 0.5
-    assert result.error == pytest.approx(abs(miss), rel=0.2)
+    assert abs(result.ln_b01 - stats.dweibull(3).logpdf(1) - np.log(40)) > 10 * result.error
+    assert any("leaves out its bias" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_a_cross_checks_error_is_its_own_scatter(method):
+    chains = (chain_of(normals(seed, rows=600), burn_in=0) for seed in range(25))
+    results = [sddr.savage_dickey(chain, {"a": 1.5}, method=method) for chain in chains]
+    scatter = np.std([result.ln_b01 for result in results])
+    assert np.mean([result.error for result in results]) == pytest.approx(scatter, rel=0.4)
 
 
 def test_a_log_uniform_prior_over_many_decades():
@@ -186,3 +194,41 @@ def test_many_samples_in_five_dimensions_do_not_fit_the_quadratures_noise():
     x = correlated_normals(np.random.default_rng(20), 15_000, 5, step=0)
     result = sddr.savage_dickey(chain_of(x), dict.fromkeys("abcde", 0.9))
     assert_agrees(result, normal_ln_b01(*[0.9] * 5), 0.02)
+
+
+@pytest.mark.parametrize("dimension", [4, 5, 6])
+def test_a_corner_where_the_density_peaks(dimension):
+    x, names = (
+        np.random.default_rng(21).exponential(size=(1, 4000, dimension)),
+        "abcdef"[:dimension],
+    )
+    chain = chain_of(x, priors=dict.fromkeys(names, (0, 20)))
+    assert_agrees(sddr.savage_dickey(chain, dict.fromkeys(names, 0)), dimension * np.log(20), 0.3)
+
+
+@pytest.mark.parametrize("sigmas", [-1, 1, 2])
+def test_a_cusp_at_a_bound(sigmas):
+    """The likelihood is Gaussian in an amplitude, whose square is sampled."""
+    grid = np.linspace(0, 30, 300_001)
+    density = np.exp(sigmas * grid**0.5 - grid / 2)
+    x = np.interp(
+        np.random.default_rng(22).random((1, 4000, 1)), density.cumsum() / density.sum(), grid
+    )
+    result = sddr.savage_dickey(chain_of(x, priors={"a": (0, 30)}), {"a": 0})
+    assert_agrees(result, -np.log(density.mean()), 0.5)
+
+
+def test_resampling_adds_no_precision():
+    rng = np.random.default_rng(23)
+    draws = rng.normal(size=(400, 2))
+    own, resampled = (
+        sddr.savage_dickey(chain_of([x]), {"a": 1.5}) for x in (draws, rng.choice(draws, 20_000))
+    )
+    assert resampled.error == pytest.approx(own.error, rel=0.3)
+
+
+def test_a_bound_says_what_would_settle_it():
+    chain = chain_of(normals(24, rows=500))
+    near, far = (" ".join(sddr.savage_dickey(chain, {"a": a}).notes) for a in (4.0, 8))
+    assert 10 <= int(re.search(r"about (\d+) times as long", near)[1]) <= 1000
+    assert "base model would settle it" in far

@@ -1,0 +1,128 @@
+"""Parameters that mean nothing in the base model, such as the position of a signal that is absent.
+
+The base model spreads such a parameter over its whole prior, where a chain may never go. The
+chain then misses part of the base model's evidence, and gives only a lower limit on B01. Such a
+parameter shows itself by widening on the way to the base model: its precision is proportional to
+the signal's amplitude, and so to the distance that remains.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..chains import Chain
+from ..common.arrays import Array, quantile, std
+from ..common.errors import Doubt, Refusal
+from ..uncertainty import Estimate
+
+_REMAINING = np.geomspace(0.002, 1, 28)  # These shares of the precision may remain at the point.
+_VANISHED = 0.15  # A precision that falls below this share of its mean may be falling to zero.
+_SIGMAS = 4.0  # Positions alone must show the fall this clearly, since many parameters are tried.
+_HINT_SIGMAS = 2.0  # This is enough to ask the log-posterior, which tells far more sharply.
+_NEAR_SHARE, _FEWEST_NEAR = 0.08, 100  # So many rows stand for the posterior at the base model.
+_PARTS = 8  # The prior is cut into so many equal parts, to see whether those rows fill it.
+_LEAST_FILL = 0.2  # A part that holds less of its due is empty.
+_MOST_UNFILLED = 0.25  # Up to this share may be empty, and is added to the error.
+
+
+def allowing_for_dormant(chain: Chain, found: Estimate, distance: Array, tested: Array) -> Estimate:
+    """ln B01, or a lower limit if the rows leave part of a dormant parameter's prior unvisited.
+
+    `distance` is each row's from the base model, and `tested` holds the tested quantities.
+    """
+    empty = {
+        name: _share_unfilled(chain, name, distance) for name in _dormant(chain, distance, tested)
+    }
+    if not (unvisited := [name for name, share in empty.items() if share > _MOST_UNFILLED]):
+        return found.widened(*empty.values())
+    cause = (
+        f"The data seem to say nothing about {', '.join(unvisited)} in the base model, which "
+        "spreads it over its whole prior. The chain has not been there, so it gives only a lower "
+        "limit on ln B01"
+    )
+    remedy = "Use a sampler that covers the prior, such as a nested one, or run the base model too."
+    if found.bound == "upper":
+        raise Refusal(
+            f"{cause}, and too few samples lie near the base model even for that. {remedy}"
+        )
+    return replace(found, bound="lower", alternatives=()).noting(Doubt(f"{cause}. {remedy}"))
+
+
+def _dormant(chain: Chain, distance: Array, tested: Array) -> list[str]:
+    """The sampled parameters whose precision falls to nothing at the base model."""
+    some, index = chain.subsample, chain.subsample_index
+    if not chain.overview:
+        return []
+    weights, values = some.weights, np.column_stack(list(chain.overview.values()))
+    distance = distance[index] / (weights @ distance[index])
+    z = (tested[index] - weights @ tested[index]) / std(tested[index], weights)
+    # A parameter that merely follows a curve through the tested ones does not widen.
+    trend = np.column_stack([np.ones(len(z)), z, z**2, z**3, z * np.roll(z, 1, axis=1)])
+    residuals = values - trend @ _regress(trend, values, weights)
+    scatter = std(residuals, weights)
+    precisions = _REMAINING[:, None] + (1 - _REMAINING[:, None]) * distance
+    found = []
+    for j, name in enumerate(chain.overview):
+        if not scatter[j] > 1e-3 * std(values[:, j], weights):  # The test determines it.
+            continue
+        squares = (residuals[:, j] / scatter[j]) ** 2
+        # This is twice the Gaussian log-likelihood per row, at the best overall width.
+        fit = np.log(precisions) @ weights - np.log(precisions @ (weights * squares))
+        gain = fit[_REMAINING < _VANISHED].max() - fit[-1]
+        if gain <= 0:
+            continue
+        size = some.bootstrap.n_eff((np.minimum(squares, 9) - 1) * (distance - 1))
+        against = size * (fit.max() - fit[_REMAINING < _VANISHED].max())
+        if against > _SIGMAS**2 or size * gain < _HINT_SIGMAS**2:
+            continue
+        remaining, is_sharp = _curvature_remaining(chain, values, j, distance)
+        is_plain = size * gain > _SIGMAS**2 and against < _HINT_SIGMAS**2
+        if remaining < 2 * _VANISHED and (is_sharp or is_plain):
+            found.append(name)
+    return found
+
+
+def _curvature_remaining(
+    chain: Chain, values: Array, j: int, distance: Array
+) -> tuple[float, bool]:
+    """The curvature of ln L in one parameter at the base model, over that at the mean distance.
+
+    Also says whether a polynomial describes ln L well. A run without the column gives zero.
+    """
+    some = chain.subsample
+    log = some.log_likelihood if some.log_likelihood is not None else some.log_posterior
+    if log is None:
+        return 0.0, False
+    low, middle, high = np.transpose(
+        [quantile(x, [0.16, 0.5, 0.84], some.weights) for x in values.T]
+    )
+    u = (values - middle) / np.maximum((high - low) / 2, 1e-3 * values.std(axis=0))
+    core = np.abs(u[:, j]) < 2.5  # No polynomial follows a signal to where it has faded away.
+    first, second = np.triu_indices(u.shape[1])
+    others = (first != j) | (second != j)
+    own = [u[:, j] ** power * distance**k for power in (2, 1, 3, 4) for k in range(3)]
+    design = np.column_stack(
+        [*own, distance**0, distance**3, u, (u[:, first] * u[:, second])[:, others]]
+    )
+    weights = some.weights * core / (some.weights @ core)
+    if core.sum() < 2 * design.shape[1]:
+        return 0.0, False
+    fitted = _regress(design, log[:, None], weights)[:, 0]
+    scatter = std(log - design @ fitted, weights)
+    return float(fitted[0] / fitted[:3].sum()), bool(
+        scatter < 0.5
+    )  # One missing column leaves 0.7.
+
+
+def _regress(design: Array, values: Array, weights: Array) -> Array:
+    root = np.sqrt(weights)[:, None]
+    return np.linalg.lstsq(design * root, values * root)[0]
+
+
+def _share_unfilled(chain: Chain, name: str, distance: Array) -> float:
+    """How much of the prior the near rows leave empty; if it is unknown, of the chain's range."""
+    near = np.argsort(distance)[: max(round(_NEAR_SHARE * len(chain)), _FEWEST_NEAR)]
+    x, shape = chain[name], chain.prior.marginals.get(name)
+    shares = shape.cdf(x[near]) if shape else (x[near] - x.min()) / np.ptp(x)
+    held = np.histogram(shares, _PARTS, (0, 1), weights=chain.weights[near])[0]
+    return float(np.mean(held < _LEAST_FILL * held.mean()))
