@@ -14,17 +14,19 @@ _GRID_END = 6.0
 _BLOCKS = 40
 _DRAWS = 10_000
 _CHANCE_EMPTINESS = 0.9  # The worst of many planes is about this much emptier than any one.
+_LEEWAY = 0.03  # Real samplers miss an untested parameter's mean by about so many of its σ.
+_LEAST_VOID = 0.003  # A void with less of the mass moves no answer by more than its error.
 _QUIET = 2.5  # No gap of fewer standard errors matters.
 
 
-def largest_gap(posterior: Posterior, sampled: Array, drawn: Array) -> float:
+def largest_gap(posterior: Posterior, sampled: Array, drawn: Array, leeway: float = 0.0) -> float:
     """How far, in standard errors, the rows' means of some statistics are from the fit's.
 
     The statistics are columns, with a value for each row and for each of the fit's draws.
     """
     space, masses = posterior.space, posterior.whole.weights
     expected = masses @ drawn
-    noise = masses**2 @ (drawn - expected) ** 2
+    noise = (masses**2 + leeway**2 * masses) @ (drawn - expected) ** 2
     ratio = posterior.ratio / (space.weights @ posterior.ratio)
     offsets = (sampled - expected) * ratio[:, None]
     gaps = np.abs(space.weights @ offsets)
@@ -44,16 +46,21 @@ def largest_gap(posterior: Posterior, sampled: Array, drawn: Array) -> float:
 
 def shape_conflict(posterior: Posterior, sampled: Array, drawn: Array) -> float:
     """The largest gap in the location or width of standardised columns."""
-    measures = (np.hstack([np.tanh(x / 2), np.exp(-(x**2) / 4)]) for x in (sampled, drawn))
-    return largest_gap(posterior, *measures)
+    return largest_gap(posterior, _moments(sampled), _moments(drawn))
 
 
 def overall_conflict(posterior: Posterior, sampled: Array, drawn: Array) -> float:
     """The worst sign of conflict in any parameter, discounted for the many places looked in."""
     space = posterior.space
-    gap = shape_conflict(posterior, space.u, posterior.whole.u)
+    gap = largest_gap(posterior, _moments(space.u), _moments(posterior.whole.u), _LEEWAY)
     gap = math.sqrt(max(gap**2 - 2 * math.log(2 * space.dimension), 0))
     return max(gap, _emptiness(posterior, sampled, drawn) - _CHANCE_EMPTINESS)
+
+
+def _moments(x: Array) -> Array:
+    """Bounded measures of each column's location and width, and of their overall width."""
+    widths = np.exp(-(x**2) / 4)
+    return np.column_stack([np.tanh(x / 2), widths, widths.mean(axis=1)])
 
 
 def _emptiness(posterior: Posterior, tested: Array, drawn_tested: Array) -> float:
@@ -84,6 +91,6 @@ def _emptiness(posterior: Posterior, tested: Array, drawn_tested: Array) -> floa
             lonely = mass[np.bincount(cell, visitor[cell] != block, side**2) == 0].sum()
             empty = np.mean(mass[drawn[i] * side + drawn[j]] == 0)
             worst = max(
-                worst, (empty - lonely) / np.sqrt((lonely + visit) * visit + empty / _DRAWS)
+                worst, (empty - lonely - _LEAST_VOID) / np.sqrt((lonely + visit) * visit + empty / _DRAWS)
             )
     return float(worst)

@@ -184,7 +184,7 @@ def _credibility(posterior: Posterior) -> float:
     space = posterior.space
     radii = np.sum(space.u @ np.linalg.inv(space.covariance) * space.u, axis=1)
     fall = space.weights @ ((radii - space.dimension) * space.log_posterior)
-    return float(np.interp(posterior.scatter, (0.3, 0.5), (1, 0))) if fall < -0.01 else 0.0
+    return float(np.interp(posterior.scatter, (0.2, 0.35), (1, 0))) if fall < -0.01 else 0.0
 
 
 def _notes(posterior: Posterior) -> tuple[str, ...]:

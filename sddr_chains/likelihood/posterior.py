@@ -12,7 +12,7 @@ from ..uncertainty import Estimate
 from .integration import Integral, draw, integrate
 from .model import Model
 from .proposal import Chart
-from .space import Space, Untrusted
+from .space import TINY, Space, Untrusted
 from .straightening import Straightening
 from .walls import Wall, ln_inside, tilted_wall, undeclared_bounds
 
@@ -105,7 +105,7 @@ class Posterior:
         weights = weights / weights.sum()
         if not (mean := weights @ ratio) > 0:
             raise Untrusted("its fit gives the test point no probability")
-        influence = weights / self.space.weights * (1 - ratio / mean)
+        influence = weights / np.maximum(self.space.weights, TINY) * (1 - ratio / mean)
         return Estimate(middle - np.log(mean), integral.error, "surrogate", influence=influence)
 
     def _held_out(self, both: Array) -> Array:

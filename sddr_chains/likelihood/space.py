@@ -13,6 +13,7 @@ MOST_PARAMETERS = 64
 MOST_ROWS = 60_000  # Longer Markov chains are thinned to this.
 _TYPICAL_ROWS = 3000
 _LONGEST_BLOCK = 64  # Longer blocks of steps would leave whole excursions to one half.
+TINY = 1e-100  # Nested runs have weights so small that dividing by them overflows.
 _ROUNDING = 1e-9
 
 
@@ -94,7 +95,7 @@ class Space:
         """An influence of these rows, as one of all the chain's rows."""
         terms = np.zeros(len(self._chain_weights))
         terms[self._index] = influence * self.weights
-        return terms / self._chain_weights
+        return terms / np.maximum(self._chain_weights, TINY)
 
     def columns(self, u: Array, *, clip: bool = True) -> dict[str, Array]:
         """The physical values of (n, d) points, by name. Clipping keeps them within the bounds."""

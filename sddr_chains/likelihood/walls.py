@@ -9,11 +9,11 @@ from scipy.special import expit, log_expit
 
 from ..common.arrays import Array, quantile
 from .integration import Integral
-from .space import Space, evenly
+from .space import TINY, Space, evenly
 
 _FEWEST_VISITS = 12  # expected beyond a wall; chance gives none once in 160,000 times
 _THICKEST_LAYER = 0.1  # of the posterior, in the layer that is compared with what lies beyond
-_LEAST_FILLED = 0.5  # of the fit's mass in that layer, which the rows must hold
+_LEAST_FILLED = 0.7  # of the fit's mass in that layer, which the rows must hold
 _MOST_LEAKED = 0.15  # of the fit's mass beyond a tilted wall, which held-out rows may hold
 _MARGIN = 4  # a tilted wall is moved in by this many times the held-out rows that it missed
 _SEARCH_DRAWS = 10_000
@@ -97,7 +97,7 @@ def _stops_dead(
     if not masses @ inside > 0:
         return False
     masses = masses / (masses @ inside)
-    beyond = masses @ ~inside
+    beyond = masses[~inside].sum() - 2 * np.linalg.norm(masses[~inside])  # A few heavy draws are noise.
     layer = min(beyond, _THICKEST_LAYER)
     if layer < _FEWEST_VISITS * (weights @ weights) / 4:
         return False
@@ -105,7 +105,7 @@ def _stops_dead(
     filled, leaked = weights @ (in_layer & (height <= limit)), weights @ (height > limit)
     if filled < _LEAST_FILLED * layer or leaked > _MOST_LEAKED * layer:
         return False
-    error = space.bootstrap.error(weights / space.weights * (in_layer - filled))
+    error = space.bootstrap.error(weights / np.maximum(space.weights, TINY) * (in_layer - filled))
     return bool(filled * beyond > _FEWEST_VISITS * error**2)
 
 
