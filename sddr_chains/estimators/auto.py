@@ -23,7 +23,7 @@ PRECISE_ENOUGH = 0.015  # No fit is made where the positions give this error.
 _DOMINANT = 0.9  # An estimate with this share of the weight lends the answer its name.
 # These conflicts are in standard errors. Sound runs seldom pass the first. By the second the
 # error covers both answers, and by the third the value lies midway between them.
-_SUSPECT, _PLAIN, _CERTAIN = 2.8, 3.6, 5.0
+_SUSPECT, _PLAIN, _CERTAIN = 2.7, 3.3, 5.0
 _NORMAL_975 = 1.96
 
 

@@ -97,7 +97,9 @@ def _stops_dead(
     if not masses @ inside > 0:
         return False
     masses = masses / (masses @ inside)
-    beyond = masses[~inside].sum() - 2 * np.linalg.norm(masses[~inside])  # A few heavy draws are noise.
+    beyond = masses[~inside].sum() - 2 * np.linalg.norm(
+        masses[~inside]
+    )  # A few heavy draws are noise.
     layer = min(beyond, _THICKEST_LAYER)
     if layer < _FEWEST_VISITS * (weights @ weights) / 4:
         return False
