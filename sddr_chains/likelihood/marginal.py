@@ -7,22 +7,25 @@ from functools import partial
 
 import numpy as np
 
-from ..common.arrays import Array, Columns, std
+from ..common.arrays import Array, Columns
 from ..expressions import Expression
 from ..uncertainty import Estimate
 from .checks import largest_gap, overall_conflict, shape_conflict
 from .integration import Integral
 from .posterior import Posterior
 from .section import Section
-from .space import Untrusted, evenly
+from .space import TINY, Untrusted, evenly
 
 LnFactor = Callable[[Columns], Array]
 
 _FARTHEST = 2.5  # The fit is followed for so many standard deviations beyond the last row.
-_NEARBY_RADIUS = 0.7  # The rows within this distance correct the section, for one tested quantity,
-_NEARBY_ROWS = 150  # and so do at least this many.
-_MOST_TILT = 1.5  # Their trend is followed this far, in their own standard deviations.
-_SECTION_POINTS = 300
+# The rows near the section correct it. Each neighbourhood has a radius in standard deviations, for
+# one tested quantity, and a least number of rows. The rows' trend is followed for some of their
+# own standard deviations.
+_NEIGHBOURHOODS = ((1.2, 400, 2.0), (0.4, 100, 1.0), (0.13, 25, 1.0))
+_FINER = 3.0  # A smaller neighbourhood counts once it differs by so many standard errors.
+_POINTS = 1500  # The two fits are compared at so many points.
+_NEGLIGIBLE = 0.01  # A reading of the column with a smaller chance is ignored.
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class Marginal:
             posterior, self._sampled @ self._whiten, self._drawn @ self._whiten
         )
         self._conflict = overall_conflict(posterior, self._sampled, self._drawn)
+        typical = posterior.whole.u[evenly(posterior.whole.weights, _POINTS)]
+        self._usual_disagreement = _disagreement(posterior.model(typical))
         self._latest: tuple[tuple[float, ...], Integral] | None = None
 
     def at(self, point: Array, denominator: LnFactor) -> Measurement:
@@ -71,32 +76,43 @@ class Marginal:
         section = self._latest[1]
         whole = posterior.whole.times(self._ln_factor(denominator, posterior.whole.u))
 
-        points = section.u[evenly(section.weights, _SECTION_POINTS)]
+        points = section.u[evenly(section.weights, _POINTS)]
         nearest = self._nearest(points, distance)
-        radius = max(_NEARBY_RADIUS * len(t) ** 0.5, 1.01 * distance[nearest[-1]])
-        nearby = self._weights * _kernel(distance / radius)
-        above = posterior.normalise(section, _centred(nearby / nearby.sum(), offsets))
+        radii = [
+            max(radius * len(t) ** 0.5, 1.01 * distance[nearest[:rows][-1]])
+            for radius, rows, _ in _NEIGHBOURHOODS
+        ]
+        kernels = _kernels(distance, radii)
+        above = self._corrected(section, kernels, offsets)
         below = posterior.normalise(whole, self._reweighted(denominator))
         influence = above.influence - below.influence
-        errors = dict(
-            rows=space.bootstrap.error(influence),
-            unseen=posterior.unseen,
-            fine=self._fine_error(nearest, nearby / nearby.sum()),
-            walls=math.hypot(*(wall.uncertain_share(section) for wall in posterior.walls)),
-            **self._extrapolation_errors(points, section, whole, nearest[:5], distance, t),
-        )
+        errors = {
+            "rows": space.bootstrap.error(influence),
+            "unseen": posterior.unseen,
+            "walls": math.hypot(*(wall.uncertain_share(section) for wall in posterior.walls)),
+            **self._extrapolation_errors(points, t, nearest[:5], np.ptp(section.values - whole.values)),
+        }
         estimate = above - below + Estimate(ln_slope) + self._undecided(section, whole)
-        estimate = estimate.widened(*errors.values())
+        estimate = replace(estimate, influence=space.on_chain(influence), notes=_notes(posterior))
 
-        drawn = _kernel(np.linalg.norm((self._drawn - t) @ self._whiten, axis=1) / radius)
-        local = largest_gap(posterior, _kernel(distance / radius)[:, None], drawn[:, None])
-        tested = max(self._tested_conflict, local)
-        return Measurement(
-            replace(estimate, influence=space.on_chain(influence), notes=_notes(posterior)),
-            max(self._conflict, tested),
-            tested,
-            _credibility(posterior),
+        drawn = _kernels(np.linalg.norm((self._drawn - t) @ self._whiten, axis=1), radii)
+        tested = max(self._tested_conflict, largest_gap(posterior, kernels[:, :2], drawn[:, :2]))
+        conflict = max(self._conflict, tested)
+        return Measurement(estimate.widened(*errors.values()), conflict, tested, _credibility(posterior))
+
+    def _corrected(self, section: Integral, kernels: Array, offsets: Array) -> Estimate:
+        """The section, normalised by the widest neighbourhood that no smaller one contradicts."""
+        found, *finer = (
+            self.posterior.normalise(section, _centred(self._weights * kernel, offsets, tilt))
+            for kernel, (*_, tilt) in zip(kernels.T, _NEIGHBOURHOODS, strict=True)
         )
+        for closer in finer:
+            step, change = closer.value - found.value, closer.influence - found.influence
+            share = max(1 - (_FINER * self.space.bootstrap.error(change)) ** 2 / (step**2 + TINY), 0)
+            # Misfit that grows as the section nears may not have stopped growing.
+            found = replace(found, influence=found.influence + share * change)
+            found += Estimate(share * step, share * abs(step) / 2)
+        return found
 
     def _ln_factor(self, factor: LnFactor, u: Array) -> Array:
         return factor(self.space.columns(u)) + np.zeros(len(u))
@@ -111,40 +127,28 @@ class Marginal:
         floor = np.quantile(self.posterior(points).max(axis=0), 0.1, method="lower") - 2
         rows = np.flatnonzero((self.space.log_posterior + restored > floor) & (self._weights > 0))
         _require_near(distance[rows].min(initial=np.inf))
-        return rows[np.argsort(distance[rows])[:_NEARBY_ROWS]]
-
-    def _fine_error(self, nearest: Array, nearby: Array) -> float:
-        """From misfit that is confined to the very nearest rows, as at a cusp."""
-        misfit = self.posterior.misfit
-        excess = abs(np.median(misfit[nearest[:9]]) - nearby @ misfit)
-        return max(float(excess - 2 * std(misfit, nearby)), 0.0)
+        return rows[np.argsort(distance[rows])]
 
     def _extrapolation_errors(
-        self,
-        points: Array,
-        section: Integral,
-        whole: Integral,
-        rows: Array,
-        distance: Array,
-        t: Array,
+        self, points: Array, t: Array, nearest: Array, difference: float
     ) -> dict[str, float]:
-        """From the parts of the section that no rows hold down."""
-        space, model, gap = self.space, self.posterior.model, float(distance[rows[-1]])
-        both = model(points)
-        apart = np.mean(np.clip((both[0] - both[1]) / 2, -3, 3) ** 2)
-        usual = model(whole.u[evenly(whole.weights, _SECTION_POINTS)])
-        usual = np.mean(np.clip((usual[0] - usual[1]) / 2, -3, 3) ** 2)
+        """From the parts of the section that no rows hold down.
+
+        `difference` is that between the two fits' answers. The factors are set by coverage.
+        """
+        space, model = self.space, self.posterior.model
+        gap = float(np.linalg.norm((self._sampled[nearest[-1]] - t) @ self._whiten))
+        apart = _disagreement(model(points))
         # Across the gap, the fit is compared with a quartic continued from the sampled side.
         weighted = self._sampled.T * space.weights
         slopes = np.linalg.solve(weighted @ self._sampled, weighted @ space.u)
-        inward, steps = (self._sampled[rows].mean(axis=0) - t) @ slopes, 1 + np.arange(5) / 2
-        path = [np.mean(model(points + step * inward) - both, axis=0) for step in steps]
-        d = np.diff(section.values - whole.values)[0] / 2
+        inward, steps = (self._sampled[nearest].mean(axis=0) - t) @ slopes, 1 + np.arange(5) / 2
+        there, *path = (model(points[::10] + step * inward).mean(axis=0) for step in (0, *steps))
         return {
-            "differ": abs(d) * np.interp(gap, (0, 0.4), (0, 1.4)),
-            "apart": apart**0.5 * np.interp(gap, (0.4, 1.2), (0, 1)),
-            "second": max(apart - usual, 0),
-            "quartic": abs(np.median(np.polyfit(steps, path, 4)[-1])),
+            "unvisited": 4 * max(apart - self._usual_disagreement, 0),
+            "near": 0.7 * difference * np.interp(gap, (0, 0.4), (0, 1)),
+            "far": apart**0.5 * np.interp(gap, (0.4, 1.2), (0, 1)),
+            "bend": abs(np.median(np.polyfit(steps, path - there, 4)[-1])),
             "gap": 0.005 * gap**3,
         }
 
@@ -152,7 +156,7 @@ class Marginal:
         """What the terms that the column may lack would add, weighed by their chances."""
         total = Estimate(0.0)
         for omission, chance in self.posterior.undecided.items():
-            if chance > 0.01:
+            if chance > _NEGLIGIBLE:
                 above, below = (
                     x.times(omission.at(x.u)).values - x.values for x in (section, whole)
                 )
@@ -161,16 +165,22 @@ class Marginal:
         return total
 
 
-def _kernel(distance: Array) -> Array:
-    return np.maximum(1 - distance**2, 0)
+def _disagreement(both: Array) -> float:
+    """The mean square of each fit's distance from the two's mean."""
+    return float(np.mean(np.clip((both[0] - both[1]) / 2, -3, 3) ** 2))
 
 
-def _centred(weights: Array, offsets: Array) -> Array:
+def _kernels(distance: Array, radii: Sequence[float]) -> Array:
+    return np.maximum(1 - (distance[:, None] / radii) ** 2, 0)
+
+
+def _centred(weights: Array, offsets: Array, most: float) -> Array:
     """Weights tilted so that their mean offset is zero, as in local linear regression."""
+    weights = weights / weights.sum()
     mean = weights @ offsets
     covariance = (offsets - mean).T * weights @ (offsets - mean)
     slope = np.linalg.lstsq(covariance, mean, rcond=None)[0]
-    slope *= _MOST_TILT / max(abs(slope @ mean) ** 0.5, _MOST_TILT)
+    slope *= most / max(abs(slope @ mean) ** 0.5, most)
     return weights * (1 - (offsets - mean) @ slope)
 
 
