@@ -10,7 +10,7 @@ import numpy as np
 from ..common.arrays import Array, Columns
 from ..expressions import Expression
 from ..uncertainty import Estimate
-from .checks import largest_gap, overall_conflict, shape_conflict
+from .checks import local_conflict, overall_conflict, shape_conflict
 from .integration import Integral
 from .posterior import Posterior
 from .section import Section
@@ -90,15 +90,19 @@ class Marginal:
             "rows": space.bootstrap.error(influence),
             "unseen": posterior.unseen,
             "walls": math.hypot(*(wall.uncertain_share(section) for wall in posterior.walls)),
-            **self._extrapolation_errors(points, t, nearest[:5], np.ptp(section.values - whole.values)),
+            **self._extrapolation_errors(
+                points, t, nearest[:5], np.ptp(section.values - whole.values)
+            ),
         }
         estimate = above - below + Estimate(ln_slope) + self._undecided(section, whole)
         estimate = replace(estimate, influence=space.on_chain(influence), notes=_notes(posterior))
 
         drawn = _kernels(np.linalg.norm((self._drawn - t) @ self._whiten, axis=1), radii)
-        tested = max(self._tested_conflict, largest_gap(posterior, kernels[:, :2], drawn[:, :2]))
+        tested = max(self._tested_conflict, local_conflict(posterior, kernels[:, :2], drawn[:, :2]))
         conflict = max(self._conflict, tested)
-        return Measurement(estimate.widened(*errors.values()), conflict, tested, _credibility(posterior))
+        return Measurement(
+            estimate.widened(*errors.values()), conflict, tested, _credibility(posterior)
+        )
 
     def _corrected(self, section: Integral, kernels: Array, offsets: Array) -> Estimate:
         """The section, normalised by the widest neighbourhood that no smaller one contradicts."""
@@ -108,10 +112,12 @@ class Marginal:
         )
         for closer in finer:
             step, change = closer.value - found.value, closer.influence - found.influence
-            share = max(1 - (_FINER * self.space.bootstrap.error(change)) ** 2 / (step**2 + TINY), 0)
+            share = max(
+                1 - (_FINER * self.space.bootstrap.error(change)) ** 2 / (step**2 + TINY), 0
+            )
             # Misfit that grows as the section nears may not have stopped growing.
             found = replace(found, influence=found.influence + share * change)
-            found += Estimate(share * step, share * abs(step) / 2)
+            found += Estimate(share * step, share * abs(step) / 3)
         return found
 
     def _ln_factor(self, factor: LnFactor, u: Array) -> Array:
