@@ -60,6 +60,8 @@ def _compare(question: PointQuestion, fit: Fit) -> BestFit:
     models, within, slices = question.models, None, [question]
     if isinstance(question, WithinQuestion):
         within, slices = question.extended, [question.extended, question.base]
+    if question.chain.modes is not None:
+        raise Untrusted("the chains lie in separate modes")
     # The fit must pass the same checks on each slice as it does for the Bayes factor.
     measured = [fit.measure(one.target, one.inner, one.models.denominator) for one in slices]
     if any(each.conflict > _LARGEST_CONFLICT or not each.credibility for each in measured):

@@ -125,6 +125,7 @@ def default_widths(question: Question, family: Family, start: Estimate) -> list[
         own = float(np.ptp(question.models.extended.marginals[family.names[0]].ppf([0.05, 0.95])))
     # Once the prior is wider than the likelihood, B01 grows in proportion to each width.
     past_flip = 3 * math.exp(min(-start.central / len(family.names), 25))
-    widths = np.geomspace(min(family.posterior_sd, own) / 2, own * max(10, past_flip), _WIDTHS)
+    widest = own * max(10, past_flip * (question.kind == "point"))
+    widths = np.geomspace(min(family.posterior_sd, own) / 2, widest, _WIDTHS)
     widths[np.abs(np.log(widths / own)).argmin()] = own
     return widths.tolist()

@@ -24,10 +24,11 @@ class WithinQuestion(PointQuestion):
 
     def ln_b01(self, fit: Fit, method: str) -> Estimate:
         base, extended = (sub_model.ln_b01(fit, method) for sub_model in (self.base, self.extended))
-        if base.bound and extended.bound:
+        if base.bound and base.bound == extended.bound:
+            fixed = self.extended.base_model
             raise Refusal(
-                f"Too few samples lie near either {self.base_model} or {self.extended.base_model} "
-                f"to compare them. Run the sampler with {self.extended.base_model}."
+                f"The chain gives only a limit for either {self.base_model} or {fixed}, so it "
+                f"cannot compare them. Run the sampler with {fixed}."
             )
         others = {other.method: other for other in extended.alternatives}
         alternatives = tuple(
@@ -80,11 +81,13 @@ class WithinQuestion(PointQuestion):
 
 
 def _difference(chain: Chain, first: Estimate, second: Estimate) -> Estimate:
-    """The first less the second, at most one of which is an upper bound."""
+    """The first less the second, unless they are bounds of one kind."""
     method = first.method if first.method == second.method else "blend"
     found = replace(first.bare() - second, method=method)
     if first.bound or second.bound:
-        return replace(found, bound=first.bound or "lower")
+        return replace(
+            found, bound=first.bound or ("lower" if second.bound == "upper" else "upper")
+        )
     if first.influence is None or second.influence is None:
         return found
     # The noise of the rows is shared. What is left of each error counts as independent.
