@@ -71,8 +71,8 @@ def write_shelf_run(root):
 def write_examples(folder):
     """The runs that the manual's examples name."""
     folder.mkdir()
-    for file in demo.ROOT.parent.glob(f"{demo.ROOT.name}.*"):
-        shutil.copy(file, folder / file.name.replace(demo.ROOT.name, "w0wa"))
+    for file in demo.ROOT.parent.glob("bao_sn_*"):
+        shutil.copy(file, folder / file.name.removeprefix("bao_sn_"))
     for seed, data in enumerate(["bao", "sn"]):
         write_run(folder / f"{data}_omk", seed, omegam=OMEGAM, omk=OMK)
         write_run(folder / f"{data}_w", seed, omegam=OMEGAM, w=W)

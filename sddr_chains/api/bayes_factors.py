@@ -74,7 +74,8 @@ def savage_dickey(
     base_priors : mapping, optional
         The base model's priors on shared parameters, where they differ from the extended one's.
     base : Chain, path or object, optional
-        The base model's own run, to take those priors from and to compare ln Z with.
+        The base model's own run. It gives those priors, and its evidence checks the answer and
+        turns a bound into a number.
     prior_samples : Chain, path or object, optional
         A prior-only run, for a prior that cannot be worked out from the files.
     names, priors, cuts, burn_in, weights, log_posterior, log_likelihood, temperature, group

@@ -155,13 +155,12 @@ class Chain(Samples):
 
     @cached_property
     def log_likelihood(self) -> Array | None:
-        """ln L at each row, or None if it is not stored and cannot be told from the prior."""
+        """ln L at each row, if it can be known. Unless it is stored, it may lack a constant."""
+        if (stored := self.stored(self.run.log_likelihood or self.run.log_posterior)) is None:
+            return None
         if self.run.log_likelihood:
-            return self.stored(self.run.log_likelihood)
-        stored = self.stored(self.run.log_posterior)
-        return (
-            None if stored is None or self.log_prior is None else read_only(stored - self.log_prior)
-        )
+            return read_only(stored + self.run.log_likelihood_offset)
+        return None if self.log_prior is None else read_only(stored - self.log_prior)
 
     @cached_property
     def log_posterior(self) -> Array | None:
@@ -173,13 +172,9 @@ class Chain(Samples):
         return read_only(self.log_likelihood + self.log_prior)
 
     @property
-    def normalised(self) -> frozenset[str]:
-        """Which of "log_likelihood" and "log_prior" are exact, and not just up to a constant."""
-        exact = {
-            "log_likelihood": bool(self.run.log_likelihood),
-            "log_prior": not self.unknown_priors and not self.prior.factors,
-        }
-        return frozenset(name for name in exact if exact[name])
+    def likelihoods(self) -> tuple[str, ...]:
+        """The names of the likelihoods, if the files list them."""
+        return self.run.likelihoods
 
     @property
     def column_may_lack(self) -> frozenset[str]:

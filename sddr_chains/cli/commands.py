@@ -16,6 +16,8 @@ from ..common.frozen import jsonable
 from ..common.options import TestOptions
 from ..loaders.overwriting import refuse_overwrite
 
+_READING = ("weights", "log_posterior", "log_likelihood", "temperature", "group")
+
 
 def demo(arguments: Namespace) -> None:
     chain = api.load(bundled.ROOT)
@@ -44,6 +46,25 @@ def ratio(arguments: Namespace) -> None:
 def region(arguments: Namespace) -> None:
     chain, options = _load(arguments)
     _print(run_test(chain, None, **options), arguments)
+
+
+def evidence(arguments: Namespace) -> None:
+    chain, options = _load(arguments)
+    _print(api.evidence(chain, rng=options.get("rng")), arguments)
+
+
+def compare(arguments: Namespace) -> None:
+    options = _given(arguments, [*TestOptions.__annotations__, "labels", "apart"])
+    sources = [arguments.first, *arguments.others]
+    if names := options.pop("names", None):
+        if len(names) != len(sources):
+            raise Refusal(f"Give --names once for each of the {len(sources)} runs, in their order.")
+        reading = {key: options.pop(key) for key in _READING if key in options}
+        sources = [api.load(s, names=n, **reading) for s, n in zip(sources, names, strict=True)]
+    _print(found := api.compare(*sources, **options), arguments)
+    if arguments.plot:
+        refuse_overwrite(arguments.plot, [arguments.first, *arguments.others])
+        _draw(arguments.plot, "forest", api.table(found))
 
 
 def curve(arguments: Namespace) -> None:

@@ -10,6 +10,7 @@ from .. import __version__
 from ..common.options import (
     FIGURE_ENDINGS,
     TABLE_FORMS,
+    LoadOptions,
     ModelOptions,
     PointOptions,
     RegionOptions,
@@ -55,6 +56,20 @@ def build() -> ArgumentParser:
     _add_source(region)
     region.add_argument("region", metavar="CONDITION", help="the base model, such as 'mnu > 0.1'")
     _add_test_options(region, RegionOptions, "against", "prior_odds")
+
+    evidence = command("evidence", "ln Z from one run of any kind")
+    _add_source(evidence)
+    _add_test_options(evidence, LoadOptions, "rng")
+
+    compare = command("compare", "the Bayes factors between runs on the same data, nested or not")
+    add = compare.add_argument
+    add("first", metavar="FIRST", help="the run that a positive ln B01 favours")
+    add("others", nargs="+", metavar="SECOND", help="the runs to set against it")
+    add("--labels", type=_names, metavar="A,B,C", help="the models' names (default: the runs')")
+    add("--apart", action="store_true", help="the theories differ even where the parameters agree")
+    _add_load_options(compare, names="append")
+    _add_test_options(compare, LoadOptions, "rng", "prior_odds")
+    _add_plot(compare, "a forest plot")
 
     sensitivity = command("sensitivity", "ln B against the width of a prior")
     add = _add_curve(sensitivity, "whose prior to vary, or several with commas", nargs="*")
@@ -103,12 +118,12 @@ def _add_source(parser: ArgumentParser) -> None:
     _add_load_options(parser)
 
 
-def _add_load_options(parser: ArgumentParser) -> None:
+def _add_load_options(parser: ArgumentParser, names: str = "store") -> None:
     add = parser.add_argument_group("describing the run").add_argument
     add("--prior", dest="priors", help="a prior that the run used: 'w=uniform(-3,1)'", **_PRIOR)
     add("--cut", dest="cuts", action="append", metavar="CUT", help="a cut it used: 'w + wa < 0'")
     add("--burn-in", type=float, metavar="N", help="a fraction or a row count (default: found)")
-    add("--names", type=_names, metavar="A,B,C", help="parameter names, where the files have none")
+    add("--names", action=names, type=_names, metavar="A,B,C", help="names, where files have none")
     add("--weights", metavar="COLUMN", help="a table's weights: COLUMN, exp(COLUMN) or none")
     add("--log-posterior", metavar="COLUMN", help="its log-posterior: COLUMN or =-0.5*COLUMN")
     add("--log-likelihood", metavar="COLUMN", help="its ln L, to which the priors are added")
@@ -145,7 +160,7 @@ def _add_test_options(parser: ArgumentParser, shared: type, *own: str) -> None:
         default=None,
     )
     add("--base-prior", "the base model's prior, where it differs", dest="base_priors", **_PRIOR)
-    add("--base", "the base model's run, for its priors and ln Z", metavar="SOURCE")
+    add("--base", "the base model's run: its rows check and sharpen the answer", metavar="SOURCE")
     add("--prior-samples", "a prior-only run, for a derived parameter", metavar="SOURCE")
     add("--below", "where a shelf ends (default: found)", type=float, metavar="VALUE")
     add("--against", "another condition, or 'all' (default: the rest)", metavar="CONDITION")

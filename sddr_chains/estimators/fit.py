@@ -37,6 +37,19 @@ class Fit:
 
         return Surrogate(self.chain, self.seed)
 
+    @cached_property
+    def ln_integral(self) -> Estimate:
+        """ln of the integral of the chain's exp(log-posterior)."""
+        from ..likelihood import Untrusted
+        from ..likelihood.evidence import ln_integral
+
+        try:
+            return ln_integral(self.surrogate)
+        except Untrusted as cause:
+            raise Refusal(
+                f"ln Z cannot be found from the log-posterior of {self.chain.source}: {cause}."
+            ) from None
+
     def density(
         self, target: Target, point: Array, denominator: Reweighting, method: str
     ) -> Estimate:

@@ -61,10 +61,10 @@ def read_run(
     )
     run = with_stated_temperature(_read(source, options), temperature)
     check_distinct(run)
-    takes_values = run.format in ("arrays", "table") and not run.files
+    takes_values = run.format == "emcee" or (run.format in ("arrays", "table") and not run.files)
     if options.values and not takes_values:
         raise Refusal(
-            f"{min(options.values)}= takes values only with arrays and data frames. For "
+            f"{min(options.values)}= takes values only with arrays, data frames and emcee. For "
             f"{run.source}, give the name of one of its columns."
         )
     return run

@@ -61,7 +61,7 @@ def with_named_columns(run: Run, options: Options) -> Run:
             run = replace(run, weight=column, log_weight=None)
     if isinstance(spec := options.log_posterior, str):
         run, terms = _take_scaled(run, spec, "--log-posterior (Python: log_posterior=)")
-        run = replace(run, log_posterior=terms)
+        run = replace(run, log_posterior=terms, priors_peak_at_one=False)
     if isinstance(spec := options.log_likelihood, str):
         if run.log_posterior and re.fullmatch(_LOG_POSTERIOR, spec) and not _find(run, spec):
             return replace(run, log_posterior=None, log_likelihood=run.log_posterior)

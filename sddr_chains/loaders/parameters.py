@@ -169,4 +169,6 @@ def with_ranges(run: Run, ranges: Ranges) -> Run:
         dropped=tuple(name for name in boxed if name not in (*columns, "H0")),
         log_prior={columns["chi2_prior"]: -0.5} if "chi2_prior" in columns else None,
         log_prior_normalised=False,
+        priors_peak_at_one="chi2_prior" in columns,  # Only CosmoMC writes that column.
+        likelihoods=tuple(n[5:] for n in columns if re.fullmatch(r"chi2_(?!prior$|_).+", n)),
     )

@@ -96,6 +96,9 @@ class Run:
     contours_follow_posterior: bool = False  # The nested sampler was given Lπ in place of L.
     log_prior: Sum | None = None  # Our 1-D priors are checked against the run's own ln π.
     log_prior_normalised: bool = True  # If not, it is right only up to a constant.
+    priors_peak_at_one: bool = False  # In `log_posterior`, no box or Gaussian is normalised.
+    log_likelihood_offset: float = 0.0  # The stored ln L lacks this constant.
+    likelihoods: tuple[str, ...] = ()  # The files give their likelihoods these names.
     divergent: int | None = None  # This column is 1 where a Hamiltonian sampler diverged.
 
     prior: Prior = field(default_factory=Prior)  # This is as much as the files declare.

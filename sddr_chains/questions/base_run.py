@@ -1,18 +1,16 @@
-"""What the base model's own run says: its priors, and its evidence."""
+"""What the base model's own run says: its priors, and whether it is that model."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ..chains import Chain, load
 from ..common.arrays import Array
 from ..common.errors import Doubt, Refusal
 from ..priors import Distribution, Factor, Prior
-from ..uncertainty import Estimate
 from .quantities import Quantity, brief
-
-_TENSION = 3.0  # Answers that differ by so many standard errors disagree.
+from .two_runs import ONLY_PRIORS
 
 
 @dataclass(frozen=True)
@@ -34,32 +32,6 @@ class BaseRun:
             or set(factor.names or ()) <= set(pinned)
         ]
         return Prior(prior.marginals, tuple(dict.fromkeys([*kept, *self.factors])))
-
-    def compared(self, answer: Estimate, extended: Chain, *, same_priors: bool) -> Estimate:
-        """The answer with notes on this run, and beside it the two samplers' own ln B01."""
-        answer, ours, theirs = (
-            answer.noting(*self.notes),
-            self.chain.ln_evidence,
-            extended.ln_evidence,
-        )
-        if not (ours and theirs):
-            return answer
-        if not same_priors:
-            return answer.noting("The runs' own ln Z are for other priors, so they check nothing.")
-        ratio = replace(ours - theirs, method="evidence ratio")
-        if not math.isfinite(ratio.error):
-            return answer.noting(
-                f"The two runs' ln Z give {ratio.value:+.2f}, with no error stated."
-            )
-        answer, gap = replace(answer, alternatives=(*answer.alternatives, ratio)), ratio - answer
-        if (gap.value if answer.bound else abs(gap.value)) < _TENSION * gap.error:
-            return answer.noting(f"The two runs' own ln Z give {ratio}, which agrees.")
-        doubt = Doubt(
-            f"The two runs' own ln Z give {ratio}, which disagrees by "
-            f"{abs(gap.value) / gap.error:.1f} standard errors. Check that the runs share their "
-            "data, and how each normalises its prior."
-        )
-        return answer.noting(doubt)
 
 
 def read_base_run(
@@ -109,8 +81,12 @@ def _require_nested(
     tested = {name for quantity in quantities for name in quantity.parameters}
     also = [name for name in chain.sampled if name in base.fixed and name not in tested]
     if also and all(q.formula for q in quantities) and all(map(math.isfinite, point)):
-        values = " ".join(f"{brief(chain, name)}={base.fixed[name]:g}" for name in also)
-        raise Refusal(f"{wrong}: it fixes more parameters. Add {values} to the test.")
+        # Testing them too would be wrong if the base run's likelihood marginalises over them.
+        raise Refusal(
+            f"{wrong}: it also fixes {', '.join(brief(chain, name) for name in also)}, so it is a "
+            "smaller model or has another likelihood. `sddr compare` on the two runs (Python: "
+            f"compare) finds out which. {ONLY_PRIORS}"
+        )
 
 
 def _differences(
@@ -134,6 +110,12 @@ def _differences(
             f"Only the base run samples {', '.join(extra)}. That changes its evidence only if "
             "its data constrain them, and is not corrected for."
         )
-    for name, value in base.fixed.items():
-        if not math.isclose(other := chain.fixed.get(name, value), value, rel_tol=1e-5):
-            yield Doubt(f"{name} is fixed at {value:g} in the base run but at {other:g} here.")
+    for name in fixed_apart(base, chain):
+        there, here = base.fixed[name], chain.fixed[name]
+        yield Doubt(f"{name} is fixed at {there:g} in the base run but at {here:g} here.")
+
+
+def fixed_apart(first: Chain, second: Chain) -> list[str]:
+    """The parameters that both runs fix, but at different values."""
+    pairs = ((name, x, second.fixed.get(name, x)) for name, x in first.fixed.items())
+    return [name for name, x, y in pairs if not math.isclose(x, y, rel_tol=1e-5)]

@@ -7,12 +7,30 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from ..chains import Chain
-from ..estimators.fit import Fit
+from ..common.errors import Refusal
+from ..estimators.fit import Fit, fit_of
 from ..priors import Factor
+from ..priors.integrals import ln_integral
 from ..uncertainty import Estimate
-from .models import Models
+from .evidence import ln_evidence_ratio
+from .models import Models, require_known
 from .prior_density import DeclaredPrior, PriorSide, prior_side
 from .quantities import Quantity, shortened
+from .reweighting_checks import missed_by_new_prior
+from .two_runs import TWO_RUNS, joined, unchecked
+
+# Any other option changes a model in a way that the two runs' ln Z do not follow.
+_AS_RUN = {
+    "base",
+    "method",
+    "rng",
+    "prior_odds",
+    "below",
+    "best_fit",
+    "prior_samples",
+    "new_priors",
+    "base_priors",
+}
 
 
 @dataclass(frozen=True)
@@ -73,11 +91,43 @@ class Question(ABC):
 
     def answer(self, fit: Fit, method: str) -> Estimate:
         """The Bayes factor, beside whatever it can be compared with."""
-        models, found = self.models, self._beside_theory_cuts(self.ln_b01(fit, method))
-        if not (base_run := models.base_run):
-            return found
-        as_run = all(models.base.marginals[n] == base_run.marginals.get(n) for n in models.stated)
-        return base_run.compared(found, self.chain, same_priors=as_run and models.extended_is_run)
+        found = self.ln_b01(fit, method)
+        if base_run := self.models.base_run:
+            found = self._with_base_run(found, base_run.chain, fit, method).noting(*base_run.notes)
+        return self._beside_theory_cuts(found)
+
+    def _with_base_run(self, ratio: Estimate, base: Chain, fit: Fit, method: str) -> Estimate:
+        """Check the Savage-Dickey ratio against the two runs' ln Z, and join them."""
+        runs = base, self.chain
+        try:
+            change = self._ln_change_of_evidence()
+            ln_z = ln_evidence_ratio(fit_of(base, self.models.options.get("rng")), fit)
+        except Refusal as cause:
+            return ratio.noting(f"Only the base run's priors are used. {cause}", unchecked(*runs))
+        default = ratio if method == "auto" else self.ln_b01(fit, "auto")
+        both = joined(default, (ln_z[0], ln_z[1] + change), runs, self.base_model)
+        if method == "auto":
+            return both
+        others = (other for other in both.alternatives if other.method == TWO_RUNS)
+        return replace(ratio, alternatives=(*ratio.alternatives, *others))
+
+    def _ln_change_of_evidence(self) -> Estimate:
+        """What a new prior adds to this run's ln Z. Refuses if the base model is not as run."""
+        chain, models = self.chain, self.models
+        assert models.base_run
+        as_run = all(
+            models.base.marginals[n] == models.base_run.marginals.get(n) for n in models.stated
+        )
+        changed = set(models.denominator.names)
+        if not (as_run and changed <= set(self.point) and set(models.options) <= _AS_RUN):
+            raise Refusal("Its ln Z is that of another model than the one that is asked about.")
+        if not changed:
+            return Estimate(0.0)
+        old, new = (prior.block(changed)[1] for prior in (chain.prior, models.extended))
+        require_known(chain, old, old.names)
+        ratio, ln_mean = models.denominator.at_rows(chain)
+        error = math.hypot(chain.bootstrap.error(ratio), missed_by_new_prior(chain, models))
+        return Estimate(ln_mean, error) + ln_integral(old) - ln_integral(new)
 
     def _beside_theory_cuts(self, found: Estimate) -> Estimate:
         """Add the value with the theory code's undeclared cuts counted as prior, if it differs."""

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from importlib import import_module
@@ -19,6 +20,7 @@ from ..uncertainty import Estimate
 FORMAT_VERSION = 1
 _JSON_KEYS = {"estimate": "figure", "base_model": "hypothesis"}
 _BEST_FIT, _FIT_SPLIT = ("delta_chi2", "delta_chi2_error", "sigma"), ("fit_gain", "occam_penalty")
+_HEADINGS = {"region": "Hypothesis", "runs": "First model"}
 SCALE = "Jeffreys scale (Trotta 2008)"
 GRADES = {"inconclusive": 0.0, "weak": 1.0, "moderate": 2.5, "strong": 5.0}
 """The |ln B| at which each grade starts, as in arXiv:0803.4089."""
@@ -30,7 +32,69 @@ def grade_of(ln_b: float) -> str:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Saved(ABC):
+    """An answer that cannot be changed, prints as a short report, and goes to JSON and back."""
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            object.__setattr__(self, item.name, freeze(getattr(self, item.name)))
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]: ...
+
+    @classmethod
+    @abstractmethod
+    def _rebuilt(cls, saved: Any) -> Self: ...
+
+    @abstractmethod
+    def _report(self) -> markup.Fields: ...
+
+    def to_json(self) -> str:
+        """The JSON text that the command prints with ``--json``."""
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result as JSON."""
+        refuse_overwrite(path, getattr(self, "inputs", ()))
+        Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
+
+    @classmethod
+    def from_dict(cls, saved: Any) -> Self:
+        """Rebuild a result from what `to_dict` gave."""
+        check_version(saved)
+        try:
+            return cls._rebuilt(saved)
+        except (AttributeError, KeyError, TypeError, ValueError) as fault:
+            raise Refusal(f"This is not a whole saved result ({fault!r}).") from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a result that `save` or ``--json`` wrote."""
+        return cls.from_dict(read_json(path))
+
+    def __eq__(self, other: object) -> bool:
+        # Through the saved form, so that a NaN equals itself after pickling or loading.
+        return isinstance(other, Saved) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __repr__(self) -> str:
+        return markup.text_fields(self._report())
+
+    def _repr_html_(self) -> str:
+        return markup.html_fields(self._report())
+
+
+def with_interval(estimate: Estimate) -> str:
+    if estimate.bound:
+        return f"{estimate} (a 95% bound, not an estimate)"
+    low, high = (f"{end:+z.{estimate.decimals}f}" for end in estimate.interval())
+    return f"{estimate} (95%: {low} to {high})"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(Saved):
     """The Bayes factor of a base model M0 against another model M1.
 
     Positive `ln_b01` favours the base model. A result cannot be changed, prints as a short
@@ -42,8 +106,8 @@ class Result:
         The answer, which `ln_b01`, `error`, `interval`, `status` and `method` describe.
     base_model, extended_model : str
         The two models in words, such as "w = -1" and "w free".
-    kind : {"point", "shelf", "region"}
-        What sets the base model apart.
+    kind : {"point", "shelf", "region", "runs"}
+        What sets the base model apart. From `compare` it is "runs", and the first is the base.
     point : mapping of str to float
         The values that it fixes, by full name.
     ln_prior : float
@@ -82,7 +146,7 @@ class Result:
     estimate: Estimate
     base_model: str
     extended_model: str
-    kind: Literal["point", "shelf", "region"]
+    kind: Literal["point", "shelf", "region", "runs"]
     point: Mapping[str, float]
     ln_prior: float
     prior: tuple[str, ...]
@@ -100,8 +164,7 @@ class Result:
     sigma: float | None = None
 
     def __post_init__(self) -> None:
-        for item in fields(self):
-            object.__setattr__(self, item.name, freeze(getattr(self, item.name)))
+        super().__post_init__()
         if not 0 < self.prior_odds < math.inf:
             raise Refusal(
                 f"The prior odds are {self.prior_odds}. Give P(M0) / P(M1), a positive number, "
@@ -158,6 +221,11 @@ class Result:
         """What the extended model pays for its freedom: ln B01 is this less `fit_gain`."""
         return None if self.fit_gain is None or self.estimate.bound else self.ln_b01 + self.fit_gain
 
+    @property
+    def probability(self) -> float:
+        """The base model's posterior probability, if there are only these two; NaN for a bound."""
+        return math.exp(min(self.ln_odds, 0)) / (1 + math.exp(-abs(self.ln_odds)))
+
     def interval(self, confidence_level: float = 0.95) -> tuple[float, float]:
         """The confidence interval of `ln_b01`. One end is infinite for a bound."""
         return self.estimate.interval(confidence_level)
@@ -206,52 +274,21 @@ class Result:
         derived = ("ln_b01", "ln_b10", "error", "status", "method", "favours", "strength")
         stored = (item.name for item in fields(self) if item.name != "inputs")
         keys = (*derived, *(_JSON_KEYS.get(name, name) for name in stored), *_FIT_SPLIT)
+        keys += ("probability",) * (self.kind == "runs")
         values = {key: getattr(self, key) for key in keys}
         return jsonable({"format_version": FORMAT_VERSION, "interval": self.interval(), **values})
 
-    def to_json(self) -> str:
-        """The JSON text that `sddr ratio --json` prints."""
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result as JSON."""
-        refuse_overwrite(path, self.inputs)
-        Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
-
     @classmethod
-    def from_dict(cls, saved: Any) -> Self:
-        """Rebuild a result from what `to_dict` gave."""
-        check_version(saved)
-        try:
-            saved = {**_defaults(saved), **saved, "inputs": saved["provenance"].get("files", ())}
-            saved = dict.fromkeys(_BEST_FIT) | saved
-            values = {f.name: saved[_JSON_KEYS.get(f.name, f.name)] for f in fields(cls)}
-            values["estimate"] = _estimate(values["estimate"])
-            values["alternatives"] = [_estimate(item) for item in values["alternatives"]]
-            values["ln_prior"] = _number(values["ln_prior"])
-            for name, null in (("point", -math.inf), ("information", math.nan)):
-                values[name] = {key: _number(item, null) for key, item in values[name].items()}
-            return cls(**values)
-        except (AttributeError, KeyError, TypeError, ValueError) as fault:
-            raise Refusal(f"This is not a whole saved result ({fault!r}).") from None
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a result that `save` or `sddr ratio --json` wrote."""
-        return cls.from_dict(read_json(path))
-
-    def __eq__(self, other: object) -> bool:
-        # Through the saved form, so that a NaN equals itself after pickling or loading.
-        return isinstance(other, Result) and self.to_dict() == other.to_dict()
-
-    def __hash__(self) -> int:
-        return hash((self.base_model, str(self.estimate)))
-
-    def __repr__(self) -> str:
-        return markup.text_fields(self._report())
-
-    def _repr_html_(self) -> str:
-        return markup.html_fields(self._report())
+    def _rebuilt(cls, saved: Any) -> Self:
+        saved = {**_defaults(saved), **saved, "inputs": saved["provenance"].get("files", ())}
+        saved = dict.fromkeys(_BEST_FIT) | saved
+        values = {f.name: saved[_JSON_KEYS.get(f.name, f.name)] for f in fields(cls)}
+        values["estimate"] = estimate_from(values["estimate"])
+        values["alternatives"] = [estimate_from(item) for item in values["alternatives"]]
+        values["ln_prior"] = number_from(values["ln_prior"])
+        for name, null in (("point", -math.inf), ("information", math.nan)):
+            values[name] = {key: number_from(item, null) for key, item in values[name].items()}
+        return cls(**values)
 
     def _report(self) -> markup.Fields:
         moved = [
@@ -260,13 +297,14 @@ class Result:
         cuts = self.provenance.get("burn_in", ())
         removed = f"{', '.join(map(str, cuts))} rows removed" + (", by chain" * (len(cuts) > 1))
         return [
-            ("Hypothesis" if self.kind == "region" else "Base model", [self.base_model]),
+            (_HEADINGS.get(self.kind, "Base model"), [self.base_model]),
             ("Against", [self.extended_model]),
-            ("ln B01", [f"{self.estimate} ({self._range()})"]),
+            ("ln B01", [with_interval(self.estimate)]),
             ("Verdict", [self._verdict()]),
             ("Doubts", self.doubts),
             ("Odds", [self._odds()]),
             ("Best fit", self._best_fit()),
+            ("P(first)", [f"{self.probability:.3g}"] if self.kind == "runs" else []),
             ("Prior", self.prior),
             ("Data moved", [", ".join(moved)] if moved else []),
             ("Burn-in", [removed] if any(cuts) else []),
@@ -287,12 +325,6 @@ class Result:
                 f"− gain in fit ({self.fit_gain:z.2f})"
             )
         return lines
-
-    def _range(self) -> str:
-        if self.estimate.bound:
-            return "a 95% bound, not an estimate"
-        low, high = (f"{end:+z.{self.estimate.decimals}f}" for end in self.interval())
-        return f"95%: {low} to {high}"
 
     def _verdict(self) -> str:
         """It says "favours" only of evidence that the scale counts and the error cannot undo."""
@@ -337,12 +369,12 @@ def check_version(saved: Any) -> None:
         )
 
 
-def _number(saved: Any, null: float = math.nan) -> float:
+def number_from(saved: Any, null: float = math.nan) -> float:
     return null if saved is None else float(saved)
 
 
-def _estimate(saved: Mapping[str, Any]) -> Estimate:
-    value, error = _number(saved["value"]), _number(saved["error"])
+def estimate_from(saved: Mapping[str, Any]) -> Estimate:
+    value, error = number_from(saved["value"]), number_from(saved["error"])
     return Estimate(value, error, saved["method"], saved["bound"])
 
 

@@ -93,9 +93,6 @@ def test_ln_l_is_kept_apart_from_ln_prior(x):
     together = chain_of(x, ln_l + ln_prior + 7, **options)
     assert apart.log_prior == pytest.approx(ln_prior.ravel())
     assert together.log_likelihood == pytest.approx(apart.log_likelihood + 7)
-    assert apart.normalised == {"log_likelihood", "log_prior"}
-    assert together.normalised == {"log_prior"}
-    assert sddr.load(apart, cuts="a + b < 15").normalised == {"log_likelihood"}
 
 
 def test_the_prior_prints_readably_and_names_complete(x):

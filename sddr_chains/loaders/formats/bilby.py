@@ -27,6 +27,8 @@ _KEYS = (
     "sampler_kwargs",
     "log_evidence",
     "log_evidence_err",
+    "log_noise_evidence",
+    "use_ratio",
 )
 _REWEIGHTED = "reweighted_using_rejection_sampling"
 _NOT_DENSITIES = ("", "DeltaFunction", "Constraint", "EOSCheck")
@@ -141,6 +143,7 @@ def _describe(result: Mapping[str, Any], source: str) -> Run:
         )
         for p in run.parameters
     )
+    is_ratio = result.get("use_ratio") and result.get("log_noise_evidence") is not None
     run = replace(
         run,
         format=f"bilby {result.get('sampler') or ''}".strip(),
@@ -149,6 +152,7 @@ def _describe(result: Mapping[str, Any], source: str) -> Run:
         fixed=fixed,
         dropped=tuple(name for name in result["search_parameter_keys"] if name not in sampled),
         ln_evidence=evidence(result.get("log_evidence"), result.get("log_evidence_err")),
+        log_likelihood_offset=float(result["log_noise_evidence"]) if is_ratio else 0.0,
         temperature=1.0,
     )
     return with_prior(run, prior).noting(*notes)

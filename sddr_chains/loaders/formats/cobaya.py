@@ -158,6 +158,7 @@ def _describe(run: Run, names: Sequence[str], info: Mapping[str, Any]) -> Run:
         log_posterior={column["minuslogpost"]: -1.0} if "minuslogpost" in column else None,
         log_likelihood={column["chi2"]: -0.5} if "chi2" in column else None,
         log_prior={column["minuslogprior__0"]: -1.0} if "minuslogprior__0" in column else None,
+        likelihoods=tuple(map(str, block(info, "likelihood"))),
         fixed=fixed,
         burn_in_removed=bool(block(info, "post").get("skip")),
         contours_follow_posterior=nested,

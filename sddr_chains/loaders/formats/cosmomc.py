@@ -70,6 +70,7 @@ def with_inputs(run: Run, path: Path) -> Run:
         format="CosmoMC",
         parameters=tuple(_derived(p, inputs) if marginals else p for p in run.parameters),
         log_prior=None if on_derived else run.log_prior,
+        priors_peak_at_one=True,
         dropped=(),
         fixed=fixed,
         temperature=temperature,

@@ -96,6 +96,7 @@ def _read(root: Root, options: Options) -> Run:
         kind=_KINDS[sampler],
         fixed={k: v for k, v in settings.fixed().items() if k not in names},
         ln_evidence=evidence(info.get("log_z"), info.get("log_z_error")),
+        likelihoods=settings.likelihoods(),
         temperature=1.0,
     )
     shapes = {p.name: settings.prior(p.name) for p in run.sampled}
@@ -177,7 +178,7 @@ def _with_logs(run: Run, names: list[str], sampler: str, has_priors: bool) -> Ru
 def _importance(run: Run, names: list[str], info: Mapping[str, str]) -> Run:
     """The file does not say what its parent was, but its weights and row order do."""
     if info.get("add_to_likelihood", "").upper().startswith("T"):
-        run = replace(run, prior=Prior(), log_prior=None).noting(
+        run = replace(run, prior=Prior(), log_prior=None, log_likelihood=None).noting(
             "The parent run's priors apply too but are not in this file: state them with --prior."
         )
     table = run.tables[0]

@@ -60,6 +60,11 @@ class Settings:
             return _SHAPES[kind[:3]](*numbers).truncated(*limits)
         return None
 
+    def likelihoods(self) -> tuple[str, ...]:
+        """The pipeline's modules whose files are likelihoods, to judge by their paths."""
+        modules = self.option("pipeline", "modules").split()
+        return tuple(module for module in modules if "like" in self.option(module, "file").lower())
+
     def theory_conditions(self) -> list[str]:
         conditions: list[str] = []
         for module in self.option("pipeline", "modules").lower().split():

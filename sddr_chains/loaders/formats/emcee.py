@@ -24,7 +24,8 @@ def _read_file(root: Root, options: Options) -> Run:
         steps = int(group.attrs.get("iteration", len(group["chain"])))  # Later rows are zeros.
         if not steps:
             raise Refusal(f"{path} holds no samples: it has taken no steps. Run it first.")
-        run = _ensemble(group["chain"][:steps], group["log_prob"][:steps], str(path), path.name)
+        chain, log_prob = group["chain"][:steps], group["log_prob"][:steps]
+    run = _ensemble(chain, log_prob, options, str(path), path.name)
     return run.with_files(path)
 
 
@@ -32,15 +33,17 @@ def _read_object(source: Any, options: Options) -> Run:
     backend = getattr(source, "backend", source)
     if not (backend.initialized and backend.iteration):
         raise Refusal("The emcee sampler holds no samples: it has taken no steps. Run it first.")
-    run = _ensemble(backend.get_chain(), backend.get_log_prob(), "emcee sampler", "the ensemble")
+    chain, log_prob = backend.get_chain(), backend.get_log_prob()
+    run = _ensemble(chain, log_prob, options, "emcee sampler", "the ensemble")
     positions = getattr(source, "parameter_names", None) or {}
     names = {index: name for name, index in positions.items() if isinstance(index, int)}
     named = (replace(p, name=names.get(p.column, p.name)) for p in run.parameters)
     return replace(run, parameters=tuple(named))
 
 
-def _ensemble(chain: Any, log_prob: Any, source: str, name: str) -> Run:
-    run = run_from_arrays(chain, names=None, log_posterior=log_prob, kind="ensemble")
+def _ensemble(chain: Any, log_prob: Any, options: Options, source: str, name: str) -> Run:
+    logs = {"log_posterior": log_prob} | options.values  # The user may know ln L, as from blobs.
+    run = run_from_arrays(chain, names=None, kind="ensemble", **logs)
     return replace(run, format="emcee", source=source, tables=(replace(run.tables[0], name=name),))  # type: ignore[type-var]
 
 

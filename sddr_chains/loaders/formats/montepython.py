@@ -90,6 +90,8 @@ def _with_settings(root: Root, given: Root, path: Path) -> Run:
         log_posterior=run.log_posterior or run.log_likelihood,
         log_likelihood=None,
         contours_follow_posterior=True,
+        priors_peak_at_one=True,
+        likelihoods=settings.experiments(),
     ).with_files(path, *names[-1:])
     run = run.noting(*(p.why_no_prior for p in parameters if p.why_no_prior))
     shapes = {entry.name: settings.prior(entry) for entry in settings.with_roles("varying")}
@@ -147,7 +149,7 @@ def _read_chains(paths: Sequence[Path], root: Root) -> Run:
     if ended := [table.name for table, rows in zip(kept, left, strict=True) if not rows]:
         run = run.noting(f"Left out, as they end on an update of the proposal: {', '.join(ended)}.")
     run = replace(run, format="MontePython", tables=tuple(kept), log_posterior={1: -1.0})
-    return replace(run, marked_burn_in=tuple(marks) if any(marks) else ())
+    return replace(run, priors_peak_at_one=True, marked_burn_in=tuple(marks) if any(marks) else ())
 
 
 def _copied_rows(tables: Sequence[TextTable]) -> list[int]:

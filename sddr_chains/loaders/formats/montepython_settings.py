@@ -72,6 +72,9 @@ class Settings:
         passed = {name: number for name, number in numbers.items() if number is not None}
         return passed | {entry.name: entry.start for entry in self.with_roles("fixed")}
 
+    def experiments(self) -> tuple[str, ...]:
+        return tuple(re.findall(r"\w+", self.values.get(("data", "experiments"), "")))
+
     def theory_conditions(self) -> tuple[str, ...]:
         """The likelihoods' requests are logged too, so ``output`` lists all that CLASS computed."""
         return theory.class_conditions(
@@ -82,7 +85,7 @@ class Settings:
     def prior(self, entry: Entry) -> Distribution | None:
         """Flat between the limits, times any Gaussians that likelihoods add."""
         gaussians = []
-        for owner in re.findall(r"\w+", self.values.get(("data", "experiments"), "")):
+        for owner in self.experiments():
             centre, sd = (
                 to_number(self.values.get((owner, f"{entry.name}_prior_{key}"), ""))
                 for key in ("center", "variance")  # The "variance" is a standard deviation.
