@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from ..chains import Chain, load
 from ..chains.chain import cuts_listed
 from ..chains.normalisation import true_log_likelihood
@@ -55,12 +57,17 @@ def evidence(source: Any, *, rng: Any = None, **options: Unpack[LoadOptions]) ->
     -36.4
     """
     chain = load(source, **options)
-    found, ln_l = ln_evidence(fit_of(chain, rng)), true_log_likelihood(chain)
+    fit = fit_of(chain, rng)
+    found, ln_l, weights = ln_evidence(fit), true_log_likelihood(chain), chain.weights
+    if chain.modes is not None:
+        mode = np.unique(chain.modes, return_inverse=True)[1]
+        shares = np.exp([share.value for share in fit.ln_mode_shares])
+        weights = weights * (shares / np.bincount(mode, weights))[mode]
     notes = all_notes(chain, found.notes)
     return Evidence(
         found.bare(),
-        math.nan if ln_l is None else float(chain.weights @ ln_l),
-        math.nan if ln_l is None else 2 * float(std(ln_l, chain.weights)) ** 2,
+        math.nan if ln_l is None else float(weights @ ln_l),
+        math.nan if ln_l is None else 2 * float(std(ln_l, weights)) ** 2,
         tuple(shortened(chain, line) for line in chain.prior.lines()),
         tuple(other.bare() for other in found.alternatives),
         notes,

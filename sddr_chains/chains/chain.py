@@ -189,6 +189,12 @@ class Chain(Samples):
         kept = self.selection.chains[index]
         return self._shortened([kept], [len(kept.table)])
 
+    def split_by_mode(self) -> list["Chain"]:
+        """The rows of each separate mode as a chain of their own; none if there are no such."""
+        numbers = () if self.modes is None else np.unique(self.modes)
+        parts = [self.rows_at(np.flatnonzero(self.modes == number)) for number in numbers]
+        return [part._keeping([k for k in part.selection.chains if len(k)]) for part in parts]
+
     def head(self, fraction: float) -> "Chain":
         """The first part of every chain, as if the run had stopped early."""
         if not 0 < fraction <= 1:

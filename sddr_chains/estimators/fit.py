@@ -12,9 +12,10 @@ import numpy as np
 from ..chains import Chain
 from ..chains.target import Reweighting, Target
 from ..common.arrays import Array
-from ..common.errors import Refusal
+from ..common.errors import Doubt, Refusal
 from ..density import Positions
 from ..uncertainty import Estimate
+from ..uncertainty.estimate import ln_sum
 from . import METHODS
 
 if TYPE_CHECKING:
@@ -38,11 +39,29 @@ class Fit:
         return Surrogate(self.chain, self.seed)
 
     @cached_property
+    def modes(self) -> list["Fit"]:
+        """A fit to each mode, if the chains sit in separate ones."""
+        return [Fit(part, self.seed) for part in self.chain.split_by_mode()]
+
+    @property
+    def ln_mode_shares(self) -> list[Estimate]:
+        """ln of each mode's share of the posterior, from its own evidence."""
+        return [(m.ln_integral - Estimate(self.ln_integral.value)).bare() for m in self.modes]
+
+    @cached_property
     def ln_integral(self) -> Estimate:
         """ln of the integral of the chain's exp(log-posterior)."""
         from ..likelihood import Untrusted
         from ..likelihood.evidence import ln_integral
 
+        if self.modes:
+            total = ln_sum([mode.ln_integral for mode in self.modes])
+            shares = (f"{np.exp(m.ln_integral.value - total.value):.3g}" for m in self.modes)
+            doubt = Doubt(
+                "The chains sit in separate modes, so others may have been missed. Each mode is "
+                f"weighted by its own evidence: {', '.join(shares)}."
+            )
+            return total.noting(doubt)
         try:
             return ln_integral(self.surrogate)
         except Untrusted as cause:

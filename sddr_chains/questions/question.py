@@ -2,8 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import add
 from typing import Any, ClassVar, Literal
 
 from ..chains import Chain
@@ -12,6 +14,7 @@ from ..estimators.fit import Fit, fit_of
 from ..priors import Factor
 from ..priors.integrals import ln_integral
 from ..uncertainty import Estimate
+from ..uncertainty.estimate import ln_sum
 from .evidence import ln_evidence_ratio
 from .models import Models, require_known
 from .prior_density import DeclaredPrior, PriorSide, prior_side
@@ -91,10 +94,19 @@ class Question(ABC):
 
     def answer(self, fit: Fit, method: str) -> Estimate:
         """The Bayes factor, beside whatever it can be compared with."""
-        found = self.ln_b01(fit, method)
+        found = self._over_modes(fit, method)
         if base_run := self.models.base_run:
             found = self._with_base_run(found, base_run.chain, fit, method).noting(*base_run.notes)
         return self._beside_theory_cuts(found)
+
+    def _over_modes(self, fit: Fit, method: str) -> Estimate:
+        """`ln_b01` or, where chains sit in separate modes, its mean over their evidences."""
+        if fit.modes and self.kind == "point" and self.models.extended_is_run:
+            with suppress(Refusal):  # The whole chain then answers for any weights, or refuses.
+                shares = fit.ln_mode_shares
+                own = [replace(self, chain=mode.chain).ln_b01(mode, method) for mode in fit.modes]
+                return ln_sum([*map(add, own, shares)]).noting(*fit.ln_integral.notes)
+        return self.ln_b01(fit, method)
 
     def _with_base_run(self, ratio: Estimate, base: Chain, fit: Fit, method: str) -> Estimate:
         """Check the Savage-Dickey ratio against the two runs' ln Z, and join them."""
@@ -104,7 +116,7 @@ class Question(ABC):
             ln_z = ln_evidence_ratio(fit_of(base, self.models.options.get("rng")), fit)
         except Refusal as cause:
             return ratio.noting(f"Only the base run's priors are used. {cause}", unchecked(*runs))
-        default = ratio if method == "auto" else self.ln_b01(fit, "auto")
+        default = ratio if method == "auto" else self._over_modes(fit, "auto")
         both = joined(default, (ln_z[0], ln_z[1] + change), runs, self.base_model)
         if method == "auto":
             return both

@@ -1,6 +1,7 @@
 """A value with its standard error."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Any, Literal
@@ -105,3 +106,20 @@ class Estimate:
         if not 0 < self.error < math.inf:
             return 3
         return min(6, max(0, 1 - math.floor(math.log10(self.error / 0.355))))
+
+
+def ln_sum(terms: Sequence[Estimate]) -> Estimate:
+    """ln of a sum, from the independent logarithms of its terms. Some may be upper bounds."""
+    largest = max(terms, key=lambda term: term.central)
+    top = largest.central
+    sizes = [(math.exp(term.central - top), term) for term in terms]
+    known = sum(size for size, term in sizes if not term.bound)
+    possible = sum(size for size, term in sizes if term.bound)
+    noise = math.hypot(*(size * term.error for size, term in sizes if not term.bound))
+    notes = tuple(note for term in terms for note in term.notes)
+    if possible > known:
+        limit = top + math.log(known + possible)
+        return Estimate(limit, noise / (known + possible), largest.method, "upper", notes)
+    # A bounded term lies anywhere from zero to its limit, which is about two standard errors.
+    error = math.hypot(noise, possible / 2) / known
+    return Estimate(top + math.log(known), error, largest.method, notes=notes)

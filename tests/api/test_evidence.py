@@ -213,3 +213,21 @@ def test_a_base_run_that_marginalises_a_parameter_leads_to_no_number(models):
     assert "cal=" not in str(refusal.value)
     with pytest.raises(Refusal, match="same likelihood"):
         sddr.compare(base, extended)
+
+
+@pytest.mark.filterwarnings("ignore:The chains sit in separate modes")
+def test_separate_modes_are_weighted_by_their_own_evidence():
+    def density(a):
+        return 0.2 * stats.norm.pdf(a, 0) + 0.8 * stats.norm.pdf(a, 12, 0.5)
+
+    rng = np.random.default_rng(0)
+    chains = [rng.normal([mean, 0], [sd, 1], (1500, 2)) for mean, sd in [(0, 1)] * 3 + [(12, 0.5)]]
+    logs = [np.log(density(x[:, 0])) + stats.norm.logpdf(x[:, 1]) for x in chains]
+    priors = {"a": (-20, 20), "b": (-5, 5)}
+    chain = sddr.Chain.from_arrays(chains, ["a", "b"], log_likelihood=logs, priors=priors)
+    z = sddr.evidence(chain)
+    assert_near(z.ln_z, z.error, -np.log(400))
+    assert z.mean_ln_likelihood == pytest.approx(0.2 * logs[0].mean() + 0.8 * logs[3].mean(), 0.02)
+    result = sddr.savage_dickey(chain, {"a": 0})
+    assert_near(result.ln_b01, result.error, np.log(40 * density(0)), 0.05)
+    assert "separate modes" in result.doubts[0]
