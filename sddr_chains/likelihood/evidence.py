@@ -9,6 +9,7 @@ from .space import Untrusted
 from .surrogate import Surrogate
 
 _CONFLICT = 5.0  # Rows that are so many standard errors from the fit do not follow it.
+_VOID = 3.0  # A void among the rows that is so significant is seldom chance.
 _SEARCHED = 2  # Holes are looked for along so many parameters, whose widths fit worst.
 
 
@@ -32,7 +33,7 @@ def ln_integral(surrogate: Surrogate) -> Estimate:
     # hole. The rows cannot say which, so all of that mass is in doubt.
     worst = np.argsort(-np.abs(posterior.whole.weights @ drawn**2 - 1))[:_SEARCHED]
     sigmas, empty = emptiness(posterior, space.u[:, worst], drawn[:, worst])
-    unvisited = -np.log1p(-empty) if sigmas > _CONFLICT else 0.0
+    unvisited = -np.log1p(-empty) if sigmas > _VOID else 0.0
     # The rows correct the fit by scatter² / 2, but they flatter it, being close to those it saw.
     flattery = posterior.scatter**2 / 4
     return surrogate.ln_normalisation.widened(unvisited, flattery, chain.stuck_share).noting(
