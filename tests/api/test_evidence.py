@@ -4,7 +4,9 @@ import json
 import pickle
 from dataclasses import replace
 
+import bilby
 import numpy as np
+import pandas
 import pytest
 import yaml
 from samplers import ensemble
@@ -125,6 +127,25 @@ def test_each_format_is_normalised_in_its_own_way(write, tmp_path, capsys):
         truth -= np.log(integrate.quad(lambda x: CAL.sf(-0.5 - x) / 4, -2, 2)[0])
     assert_near(z["ln_z"], z["error"], truth)
     assert z["mean_ln_likelihood"] == pytest.approx(ln_l.mean(), abs=0.03)
+
+
+def test_a_bilby_likelihood_ratio_gets_its_noise_evidence_back(tmp_path):
+    x, noise = np.random.default_rng(0).normal(0.5, 0.2, 3000), -40.0
+    posterior = {
+        "x": x,
+        "log_likelihood": ln_like({"x": x}) - noise,
+        "log_prior": 0 * x - np.log(4),
+    }
+    bilby.Result(
+        search_parameter_keys=["x"],
+        priors={"x": bilby.prior.Uniform(-2, 2)},
+        posterior=pandas.DataFrame(posterior),
+        sampler="dynesty",
+        use_ratio=True,
+        log_noise_evidence=noise,
+    ).save_to_file(str(tmp_path / "run.json"), outdir=tmp_path)
+    z = sddr.evidence(tmp_path / "run.json")
+    assert_near(z.ln_z, z.error, ln_z(["x"]))
 
 
 def test_a_samplers_own_value_is_shown_or_stands_in():
