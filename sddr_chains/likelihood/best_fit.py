@@ -65,8 +65,8 @@ class BestFits:
             found += Estimate(chance * change, (chance * (1 - chance)) ** 0.5 * change)
         return found
 
-    def on_a_limit(self, tested: Collection[str]) -> bool:
-        """Whether a peak touches or breaks a limit on these, or one that only one model has."""
+    def on_a_limit(self, tested: Collection[str]) -> Array:
+        """Whether each peak touches or breaks a limit on these, or one that only one model has."""
         base, extended = ({*domain.limits} for domain in self._domains)
         telling = [x for x in base | extended if x not in base & extended or {*x.names} & {*tested}]
         is_tested = np.isin(self.space.names, list(tested))
@@ -74,7 +74,7 @@ class BestFits:
             self.peaks - self.posterior.bounds[0], self.posterior.bounds[1] - self.peaks
         )
         slack = np.hstack([self._slack(telling)(self.peaks), inside[:, is_tested]])
-        return bool((slack < _TOUCHING).any())
+        return slack.min(axis=1) < _TOUCHING
 
     @property
     def dormant(self) -> list[str]:
@@ -129,7 +129,7 @@ class BestFits:
         allowed = (slack(starts) > -_TOUCHING).all(1) & (np.abs(offset(starts)) < 0.5).all(1)
         starts = starts[np.argsort(1e3 * ~allowed - height(starts))[:_SEARCHES]]
         root = np.linalg.cholesky(space.covariance)
-        peaks = [_climb(height, slack, offset, start, root) for start in starts]
+        peaks = [_climb(height, slack, offset, u, _rounding(height, u, root)) for u in starts]
         if not (settled := [peak for peak in peaks if peak is not None]):
             raise Untrusted("the search for its highest point did not settle")
         peak = settled[height(np.array(settled)).argmax()]
@@ -154,6 +154,17 @@ class BestFits:
         rows = np.argsort(-merit)[:_STARTS]
         centred = (offsets - space.weights @ offsets).T * space.weights
         return space.u[rows] - offsets[rows] @ np.linalg.solve(centred @ offsets, centred @ space.u)
+
+
+def _rounding(height: Callable[[Array], Array], u: Array, root: Array) -> Array:
+    """The posterior's own steps, shortened where the height bends more sharply, as on a ridge."""
+    d = len(u)
+    steps = _TOUCHING * np.vstack([np.zeros(d), root.T])
+    with np.errstate(all="ignore"):
+        grid = height(u + (steps[:, None] + steps).reshape(-1, d)).reshape(d + 1, d + 1)
+        bends = (grid[1:, 1:] - grid[:1, 1:] - grid[1:, :1] + grid[0, 0]) / _TOUCHING**2
+    curvatures, axes = np.linalg.eigh(np.where(np.isfinite(bends), bends, 0))
+    return root @ axes / np.sqrt(np.maximum(np.abs(curvatures), 1))
 
 
 def _climb(

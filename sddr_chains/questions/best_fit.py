@@ -21,7 +21,11 @@ if TYPE_CHECKING:
     from ..likelihood.best_fit import Domain
 
 _LARGEST_ERROR = 1.0  # With a larger error in Δχ², even one standard deviation would be in doubt.
-_LARGEST_CONFLICT = 3.6  # By so many standard errors the column plainly disagrees with the rows.
+_LARGEST_CONFLICT = 3.3  # By so many standard errors the column plainly disagrees with the rows.
+_HELD_BACK = (
+    "The extended model's best fit lies on a limit of its prior. A wider prior may give a larger "
+    "gain in χ² and a larger significance."
+)
 _TOLERANCE = 1e-3  # The search for a peak may fall short by this much.
 
 
@@ -80,15 +84,17 @@ def _compare(question: PointQuestion, fit: Fit) -> BestFit:
     if not change.error <= _LARGEST_ERROR:
         raise Untrusted(f"its fit leaves that uncertain by {change.error:.1f}")
 
+    on_limit = fits.on_a_limit([name for q in question.quantities for name in q.parameters])
     if within and any(question.point[name] != x for name, x in within.point.items()):
         fault = "neither model holds the other"
-    elif fits.on_a_limit([name for q in question.quantities for name in q.parameters]):
-        fault = "the test point or a best fit lies on or beyond a limit of the prior"
+    elif on_limit[0]:
+        fault = "the base model lies on or beyond a limit of the extended model's prior"
     elif dormant := fits.dormant:
         fault = f"{', '.join(dormant)} means nothing in the base model"
     else:
+        notes = (_HELD_BACK,) if on_limit[1] else ()
         freedom = len(question.point) - len(within.point if within else ())
-        return BestFit(change.value, change.error, _wilks(max(-change.value, 0), freedom))
+        return BestFit(change.value, change.error, _wilks(max(-change.value, 0), freedom), notes)
     return BestFit(
         change.value, change.error, notes=(f"Wilks's theorem does not hold, since {fault}.",)
     )

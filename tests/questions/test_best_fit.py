@@ -32,7 +32,7 @@ def chi2_on_line(normal, value):
         (X0, {"new_priors": {"x": "normal(0, 0.3)"}}, -1.44, 1),
         (X0, {"within": {"x": 0.8}}, 4 - 1.44, None),
         (X0, {"new_priors": {"x": (0.7, 2)}}, 2.56 - 1.44, None),
-        (XY0, {"new_cuts": "-5 < x + y < 0.3"}, chi2_on_line(np.ones(2), 0.3) - AT_ORIGIN, None),
+        (XY0, {"new_cuts": "-5 < x + y < 0.3"}, chi2_on_line(np.ones(2), 0.3) - AT_ORIGIN, 2),
         (X0, {"new_cuts": "x >= 0"}, -1.44, None),
     ],
 )
@@ -69,6 +69,21 @@ def test_no_significance_with_a_dormant_parameter():
     result = sddr.savage_dickey(chain, X0, best_fit=True)
     assert result.delta_chi2 == pytest.approx(-4, abs=0.05)
     assert result.sigma is None
+
+
+def test_follows_a_thin_curved_ridge():
+    """Supernovae measure only one combination of h and their absolute magnitude m."""
+    rng = np.random.default_rng(0)
+    x, z, h = *rng.normal(size=(2, 4000)), rng.uniform(0.3, 1, 4000)
+    chain = sddr.Chain.from_arrays(
+        np.c_[x + 1.5, h, 5 * np.log10(h) + 0.01 * z],
+        ["x", "h", "m"],
+        log_likelihood=-(x**2 + z**2) / 2,
+        priors={"x": (-9, 9), "h": (0.3, 1), "m": (-5, 5)},
+        burn_in=0,
+    )
+    result = sddr.savage_dickey(chain, X0, best_fit=True)
+    assert abs(result.delta_chi2 + 2.25) < 3 * result.delta_chi2_error < 0.5
 
 
 def test_no_fit_unless_needed_or_asked_for(chain, tilted):
