@@ -19,6 +19,8 @@ _REMAINING = np.geomspace(0.002, 1, 28)  # These shares of the precision may rem
 _VANISHED = 0.15  # A precision that falls below this share of its mean may be falling to zero.
 _SIGMAS = 4.0  # Positions alone must show the fall this clearly, since many parameters are tried.
 _HINT_SIGMAS = 2.0  # This is enough to ask the log-posterior, which tells far more sharply.
+_UNHARMED = 0.5  # A parameter that keeps this share of its precision is not dormant.
+_LARGEST_MISFIT = 0.5  # One missing column leaves 0.7 in ln L.
 _NEAR_SHARE, _FEWEST_NEAR = 0.08, 100  # So many rows stand for the posterior at the base model.
 _PARTS = 8  # The prior is cut into so many equal parts, to see whether those rows fill it.
 _LEAST_FILL = 0.2  # A part that holds less of its due is empty.
@@ -75,24 +77,32 @@ def _dormant(chain: Chain, distance: Array, tested: Array) -> list[str]:
         against = size * (fit.max() - fit[_REMAINING < _VANISHED].max())
         if against > _SIGMAS**2 or size * gain < _HINT_SIGMAS**2:
             continue
-        remaining, is_sharp = _curvature_remaining(chain, values, j, distance)
-        is_plain = size * gain > _SIGMAS**2 and against < _HINT_SIGMAS**2
-        if remaining < 2 * _VANISHED and (is_sharp or is_plain):
+        remaining, error = _curvature_remaining(chain, values, j, distance)
+        if np.isfinite(error):  # Far beyond the rows, this error is too large to show anything.
+            is_shown = remaining + _SIGMAS * error < _UNHARMED
+        else:
+            is_shown = size * gain > _SIGMAS**2 and against < _HINT_SIGMAS**2
+        if remaining < 2 * _VANISHED and is_shown:
             found.append(name)
     return found
 
 
 def _curvature_remaining(
     chain: Chain, values: Array, j: int, distance: Array
-) -> tuple[float, bool]:
+) -> tuple[float, float]:
     """The curvature of ln L in one parameter at the base model, over that at the mean distance.
 
-    Also says whether a polynomial describes ln L well. A run without the column gives zero.
+    Also gives its error, which is infinite if no polynomial describes ln L. A run without the
+    column gives zero.
     """
     some = chain.subsample
     log = some.log_likelihood if some.log_likelihood is not None else some.log_posterior
     if log is None:
-        return 0.0, False
+        return 0.0, np.inf
+    # Without its trend in the others, the parameter's terms cannot stand in for theirs.
+    values = (values - some.weights @ values) / std(values, some.weights)
+    rest = np.delete(values, j, axis=1)
+    values[:, j] -= rest @ _regress(rest, values[:, [j]], some.weights)[:, 0]
     low, middle, high = np.transpose(
         [quantile(x, [0.16, 0.5, 0.84], some.weights) for x in values.T]
     )
@@ -106,12 +116,15 @@ def _curvature_remaining(
     )
     weights = some.weights * core / (some.weights @ core)
     if core.sum() < 2 * design.shape[1]:
-        return 0.0, False
+        return 0.0, np.inf
     fitted = _regress(design, log[:, None], weights)[:, 0]
-    scatter = std(log - design @ fitted, weights)
-    return float(fitted[0] / fitted[:3].sum()), bool(
-        scatter < 0.5
-    )  # One missing column leaves 0.7.
+    misfit, remaining = log - design @ fitted, float(fitted[0] / fitted[:3].sum())
+    if std(misfit, weights) > _LARGEST_MISFIT:
+        return remaining, np.inf
+    slopes = np.zeros(len(fitted))
+    slopes[:3] = (np.eye(3)[0] - remaining) / fitted[:3].sum()
+    leverage = design @ np.linalg.lstsq(design.T * weights @ design, slopes)[0]
+    return remaining, some.bootstrap.error(core * leverage * misfit)
 
 
 def _regress(design: Array, values: Array, weights: Array) -> Array:
