@@ -27,13 +27,18 @@ _LEAST_FILL = 0.2  # A part that holds less of its due is empty.
 _MOST_UNFILLED = 0.25  # Up to this share may be empty, and is added to the error.
 
 
-def allowing_for_dormant(chain: Chain, found: Estimate, distance: Array, tested: Array) -> Estimate:
+def allowing_for_dormant(
+    chain: Chain, found: Estimate, tested: Array, *distances: Array
+) -> Estimate:
     """ln B01, or a lower limit if the rows leave part of a dormant parameter's prior unvisited.
 
-    `distance` is each row's from the base model, and `tested` holds the tested quantities.
+    `tested` holds the tested quantities. Each of the `distances` is a way to measure how far
+    every row is from the base model.
     """
     empty = {
-        name: _share_unfilled(chain, name, distance) for name in _dormant(chain, distance, tested)
+        name: _share_unfilled(chain, name, distance)
+        for distance in distances
+        for name in _dormant(chain, distance, tested)
     }
     if not (unvisited := [name for name, share in empty.items() if share > _MOST_UNFILLED]):
         return found.widened(*empty.values())
@@ -78,11 +83,9 @@ def _dormant(chain: Chain, distance: Array, tested: Array) -> list[str]:
         if against > _SIGMAS**2 or size * gain < _HINT_SIGMAS**2:
             continue
         remaining, error = _curvature_remaining(chain, values, j, distance)
-        if np.isfinite(error):  # Far beyond the rows, this error is too large to show anything.
-            is_shown = remaining + _SIGMAS * error < _UNHARMED
-        else:
-            is_shown = size * gain > _SIGMAS**2 and against < _HINT_SIGMAS**2
-        if remaining < 2 * _VANISHED and is_shown:
+        is_plain = size * gain > _SIGMAS**2 and against < _HINT_SIGMAS**2
+        is_sharp = remaining + _SIGMAS * error < _UNHARMED  # Far beyond the rows it seldom is.
+        if remaining < 2 * _VANISHED and (is_plain or is_sharp):
             found.append(name)
     return found
 
@@ -112,7 +115,7 @@ def _curvature_remaining(
     others = (first != j) | (second != j)
     own = [u[:, j] ** power * distance**k for power in (2, 1, 3, 4) for k in range(3)]
     design = np.column_stack(
-        [*own, distance**0, distance**3, u, (u[:, first] * u[:, second])[:, others]]
+        [*own, np.vander(distance, 4), u, (u[:, first] * u[:, second])[:, others]]
     )
     weights = some.weights * core / (some.weights @ core)
     if core.sum() < 2 * design.shape[1]:

@@ -53,7 +53,7 @@ class PointQuestion(Question):
         covariance = np.atleast_2d(np.cov(tested.T, aweights=self.chain.weights, ddof=0))
         offsets = np.linalg.solve(np.linalg.cholesky(covariance), (tested - self.inner).T)
         distance = np.linalg.norm(offsets, axis=0)
-        return allowing_for_dormant(self.chain, density - divisor, distance, tested)
+        return allowing_for_dormant(self.chain, density - divisor, tested, distance)
 
     def answer(self, fit: Fit, method: str) -> Estimate:
         return super().answer(fit, method).noting(*self._implied_base_prior())

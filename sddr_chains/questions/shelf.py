@@ -70,8 +70,8 @@ class ShelfQuestion(Question):
         found = replace(self._region.count(math.hypot(missed, slack)), method="shelf")
         x = amplitude.values(chain)
         is_logarithm = not isinstance(chain.prior.marginals.get(amplitude.name), LogUniform)
-        size = np.exp(x - x.max()) if is_logarithm else x
-        found = allowing_for_dormant(chain, found, size, x[:, None])
+        sizes = [base ** (x - x.max()) for base in (math.e, 10.0)] if is_logarithm else [x]
+        found = allowing_for_dormant(chain, found, x[:, None], *sizes)
         return found.noting(*doubts, f"The shelf below {amplitude.name} = {top:.4g} {finding}.")
 
     def ln_divisor(self, prior: PriorSide) -> Estimate:

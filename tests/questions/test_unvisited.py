@@ -63,8 +63,10 @@ def test_a_detection_is_not_overstated(seed, column):
     assert is_honest(chain_of(x, logs if column else None, priors=priors), {"a": 0}, truth)
 
 
-def test_an_empty_shelf_gives_no_upper_limit():
-    x, logs, priors, _ = bump(6, 0, lambda a: 10.0**a, (-4, 1.5), start=0.8)
+@pytest.mark.parametrize("base", [10.0, np.e])
+def test_an_empty_shelf_gives_no_upper_limit(base):
+    decade = np.log(10) / np.log(base)
+    x, logs, priors, _ = bump(6, 0, lambda a: base**a, (-4 * decade, 1.5 * decade), 0.8 * decade)
     with pytest.raises(sddr.Refusal, match="nothing about b"):
         sddr.shelf(chain_of(x, logs, priors=priors), "a")
 
