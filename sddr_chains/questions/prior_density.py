@@ -16,11 +16,13 @@ from ..density.counting import ln_ratio, ln_share
 from ..estimators.fit import fit_of
 from ..priors import Factor, Prior
 from ..priors.integrals import draws, ln_integral
-from ..priors.roots import Constraint
+from ..priors.roots import Constraint, interval
 from ..uncertainty import Estimate
 from .models import Models, require_known
 from .quantities import Quantity, brief
 from .reweighting_checks import widened_names
+
+_PLAIN_SHARE = 0.01  # Beside a smaller stretch, one too narrow to be seen could matter.
 
 Cdf = Callable[[Array], Array]
 
@@ -53,6 +55,12 @@ class DeclaredPrior:
         """One model's prior integral over a region, over that of the whole extended model."""
         assert condition.formula is not None
         prior = self.base if base else self.extended
+        name, *others = condition.formula.names
+        if not others and name not in Prior({}, prior.factors).names:
+            shape = prior.marginals[name]
+            share = float(np.ptp(shape.cdf(interval(condition.formula, shape) or (0, 0))))
+            if share > _PLAIN_SHARE:
+                return ln_integral(prior) + Estimate(math.log(share)) - self._ln_norm
         within = prior.times(Factor.cut("", condition.formula.text))
         return ln_integral(within) - self._ln_norm
 
