@@ -13,13 +13,14 @@ from ..chains import Chain
 from ..common.errors import Refusal
 from ..common.options import TestOptions, refuse_unknown
 from ..loaders import runs_in
+from ..report.evidence import Comparison
 from ..report.result import Result, read_json
 from ..report.table import Table
 from ..report.table_layout import Row
 
 LARGEST_TOML = 2**20  # So many bytes hold some 5000 runs.
 _PATHS = ("source", "base", "prior_samples")
-_KEYS = ("source", "data", "model", "at", *TestOptions.__annotations__)
+_KEYS = ("source", "data", "model", "at", "apart", *TestOptions.__annotations__)
 LAYOUT = ("caption", "columns", "base_name")
 TESTS = ("at", "region")
 _ENDINGS = re.compile(
@@ -35,6 +36,12 @@ class Job:
     model: str
     source: Any
     options: Mapping[str, Any]  # These are the test and its keywords.
+    base_name: str = ""
+
+    @property
+    def tests(self) -> int:
+        """How many tests it was given. With none, its run is compared with its `base`."""
+        return sum(bool(self.options.get(name)) for name in TESTS)
 
 
 @dataclass
@@ -65,6 +72,8 @@ class Plan:
             self.latex = {**saved.latex, **self.latex}
         elif isinstance(saved, Row):
             self.rows.append(saved)
+        elif isinstance(saved, Comparison):
+            self.rows += [Row(data, result=result) for result in saved]
         elif isinstance(saved, Result):
             self.rows.append(Row(data, model, saved))
         elif _is_path(source) and not data and len(roots := runs_in(source)) > 1:
@@ -111,11 +120,15 @@ def plan(runs: Any, shared: Mapping[str, Any]) -> Plan:
         replace(row, data=row.data or name) for row, name in zip(planned.rows, names, strict=True)
     ]
     for row in planned.rows:
-        if isinstance(row, Job) and len(row.options.keys() & TESTS) != 1:
+        if not isinstance(row, Job):
+            continue
+        if row.tests > 1 or not (row.tests or "base" in row.options):
             raise Refusal(
                 f"{row.data} needs one test: give --at w=-1 (Python: at={{'w': -1}}; TOML: "
-                "at = { w = -1 }), or else a region."
+                "at = { w = -1 }), or else a region, or a base run to compare it with."
             )
+        if row.tests and "apart" in row.options:
+            raise Refusal(f"{row.data} has a test, so its models meet: leave out apart.")
     return planned
 
 
@@ -144,7 +157,8 @@ def _saved(source: Any) -> Any:
         if b'"format_version"' not in file.read(100):
             return source
     saved = read_json(source)
-    return Table.from_dict(saved) if "rows" in saved else Result.from_dict(saved)
+    kind: Any = Table if "rows" in saved else Comparison if "results" in saved else Result
+    return kind.from_dict(saved)
 
 
 def _is_path(source: Any) -> bool:

@@ -13,11 +13,12 @@ from threadpoolctl import threadpool_limits
 
 from ..chains import Chain
 from ..common.errors import Refusal
-from ..common.options import TestOptions, public
+from ..common.options import LoadOptions, TestOptions, public, refuse_unknown
 from ..common.progress import with_progress
 from ..report.table import Table, read_columns
 from ..report.table_layout import Row
 from .bayes_factors import run_test
+from .evidences import compare_runs
 from .table_plan import Job, plan
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
@@ -47,7 +48,8 @@ def table(
     runs : path, list or mapping
         A TOML file, a list of runs, or a mapping from data set names to runs. A run is whatever
         `load` takes, a result, a file of saved results, or a dict with a ``source`` and any of
-        ``data``, ``model``, ``at`` and the keywords below.
+        ``data``, ``model``, ``at`` and the keywords below. One with a ``base`` and no test is
+        set against that run as by `compare`.
     at : mapping of str to float, optional
         The test point, for runs that have no test of their own.
     caption : str, optional
@@ -89,10 +91,14 @@ def table(
         raise Refusal(f"--jobs (Python: jobs=) must be at least 1, not {jobs}.")
     planned = plan(runs, options if at is None else {"at": at, **options})
     base_name = base_name or str(planned.layout.get("base_name", ""))
+    known = [row.result if isinstance(row, Row) else None for row in planned.rows]
+    bases = {result.base_model if result and result.kind == "runs" else "" for result in known}
+    if not base_name and len(bases) == 1:  # Comparisons with one run already have a name for it.
+        base_name = bases.pop()
     columns = read_columns(columns or planned.layout.get("columns", ()), base_name)
     implied = {"best_fit": True} if {"delta_chi2", "sigma"} & set(columns) else {}
     todo = {
-        number: replace(job, options={**implied, **job.options})
+        number: replace(job, options={**implied, **job.options}, base_name=base_name)
         for number, job in enumerate(planned.rows)
         if isinstance(job, Job)
     }
@@ -118,11 +124,21 @@ def _work(job: Job) -> Row:
     options = {**job.options, "rng": deepcopy(job.options.get("rng"))}
     try:
         with threadpool_limits(1):
-            return Row(
-                job.data, job.model, run_test(job.source, options.pop("at", None), **options)
-            )
+            at = options.pop("at", None) or None
+            found = run_test(job.source, at, **options) if job.tests else _compared(job, options)
+            return Row(job.data, job.model, found)
     except Exception as fault:  # One broken run must not cost the others.
         return _failed(job, fault)
+
+
+def _compared(job: Job, options: dict[str, Any]) -> Any:
+    """The base run against the job's. A table's method and best fits are for its tests alone."""
+    base = options.pop("base")
+    given = {key: value for key, value in options.items() if key not in ("method", "best_fit")}
+    known = [*LoadOptions.__annotations__, "rng", "prior_odds", "apart"]
+    refuse_unknown(given, known, "A comparison of two runs")
+    labels = job.base_name or "base model", job.model or "extended model"
+    return compare_runs(base, job.source, labels=labels, **given)
 
 
 def _failed(job: Job, fault: BaseException) -> Row:

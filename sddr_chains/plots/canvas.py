@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.ticker import FuncFormatter
 
 from ..common.arrays import Array, quantile
@@ -118,7 +118,9 @@ def signed(base: str) -> str:
     return f"{LN_B} (positive favours {base})"
 
 
-def shade(ax: Axes, condition: Expression, names: Sequence[str], label: str, **style: Any) -> None:
+def shade(
+    ax: Axes, condition: Expression, names: Sequence[str], label: str, color: Any, alpha: float
+) -> None:
     """Tint the part of the view where a condition holds. `names` are those of the axes."""
     for earlier in _with_id(ax, label):
         earlier.remove()
@@ -126,9 +128,10 @@ def shade(ax: Axes, condition: Expression, names: Sequence[str], label: str, **s
     along = np.geomspace if ax.get_xscale() == "log" else np.linspace
     x, y = np.meshgrid(along(*limits[0], 800), np.linspace(*limits[1], 800 if names[1:] else 2))
     if (inside := condition.evaluate(dict(zip(names, (x, y), strict=False)))).any():
-        tint = ax.contourf(x, y, 1.0 * inside, [0.5, 2], colors=[style["color"]], zorder=0)
-        tint.set(alpha=style["alpha"], gid=label)
-        ax.fill([], [], label=label, gid=SHARED, lw=0, **style)
+        tint = ax.contourf(x, y, 1.0 * inside, [0.5, 2], colors=[color], zorder=0)
+        tint.set(alpha=alpha, gid=label)
+        mixed = alpha * np.array(to_rgb(color)) + (1 - alpha) * np.array(to_rgb(ax.get_facecolor()))
+        ax.fill([], [], label=label, gid=SHARED, color=mixed)  # No tint shows through this key.
     ax.set(xlim=limits[0], ylim=limits[1])
 
 

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from ..chains import Chain, load
 from ..common.errors import DoubtWarning, Refusal
 from ..common.frozen import jsonable
+from ..common.options import public
 from ..estimators.fit import _FITS, fit_of
 from ..questions import Question, ask
 from ..report.conclusion import conclude
@@ -19,6 +20,7 @@ from .density import draw
 from .summaries import forest
 
 
+@public
 def result(
     result: Result,
     *,
@@ -52,7 +54,7 @@ def result(
             fit = _FITS.get(question.chain) or fit_of(question.chain)
             return draw(question, fit, result, ax, label, color, log)
         except Refusal as cause:
-            warnings.warn(f"Only ln B is drawn. {cause}", stacklevel=3)
+            warnings.warn(f"Only ln B is drawn. {cause}", stacklevel=4)
     return forest({label: result} if label else [result], ax=ax)
 
 

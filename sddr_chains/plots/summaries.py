@@ -144,6 +144,8 @@ def _name(name: str, grid: Table) -> str:
 
 
 def _test(row: Row, grid: Table) -> str:
+    if row.result and row.result.kind == "runs" and not grid.base_name:
+        return f"{_name(row.result.base_model, grid)}\nagainst {_name(row.model, grid)}"
     if row.model or not row.result:
         return _name(row.model, grid)
     return typeset.hypothesis(row.result, canvas.plain, "\nagainst ")

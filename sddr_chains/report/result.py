@@ -335,7 +335,7 @@ class Result(Saved):
             return f"inconclusive: |ln B| is below {GRADES['weak']:g}, where the {SCALE} starts"
         if self.favours == "neither" or self.strength == "undetermined":
             return f"undetermined: the 95% interval is too wide to grade on the {SCALE}"
-        over = "" if self.point else f" over {other}"
+        over = "" if self.kind in ("point", "shelf") else f" over {other}"
         return f"favours {side}{over}; {self.strength} on the {SCALE}"
 
     def _odds(self) -> str:

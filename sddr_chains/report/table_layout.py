@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..common.names import short_name
+from ..questions.two_runs import SAMPLERS
 from ..uncertainty import Estimate
 from .result import GRADES, SCALE, Result
 
@@ -52,6 +53,10 @@ class Row:
     result: Result | None = None
     failure: str = ""
 
+    def __post_init__(self) -> None:
+        if not self.model and self.result and self.result.kind == "runs":
+            object.__setattr__(self, "model", self.result.extended_model)
+
     @property
     def name(self) -> str:
         return ", ".join(filter(None, [self.data, self.model]))
@@ -77,7 +82,7 @@ def measured(column: str, row: Row, rows: Sequence[Row], *, flipped: bool) -> Es
         against = [-rival.ln_odds if rival else math.nan for rival in rivals]
         with np.errstate(invalid="ignore"):
             return math.exp(-result.ln_odds - np.logaddexp.reduce([0.0, *against]))
-    own = [found for found in result.alternatives if found.method == "evidence ratio"]
+    own = [found for found in result.alternatives if found.method == SAMPLERS]
     if column == "delta_ln_z" and own:
         return opposite(own[0]) if flipped else own[0]
     return math.nan
@@ -112,6 +117,9 @@ class Style:
         """What points from a cell to its footnotes."""
         return self.text(f"[{numbers}]")
 
+    def base_model(self, result: Result) -> str:
+        return self.name(result.base_model) if result.kind == "runs" else self.hypothesis(result)
+
     def hypothesis(self, result: Result) -> str:
         terms = [f"{short_name(name)} = {value:g}" for name, value in result.point.items()]
         return self.text(", ".join(terms) or " against ".join(result.models))
@@ -139,7 +147,7 @@ class Layout:
     def is_grid(self) -> bool:
         """Whether every run has a cell of its own, under a model that has just one test."""
         places = {(row.data, row.model) for row in self.rows if row.model}
-        tests = {(row.model, Style().hypothesis(row.result)) for row in self.rows if row.result}
+        tests = {(row.model, Style().base_model(row.result)) for row in self.rows if row.result}
         return len(places) == len(self.rows) and len(tests) == len(dict(tests))
 
     def cells(self) -> list[list[str]]:
@@ -167,8 +175,10 @@ class Layout:
             ),
             "Errors are one standard error.",
         ]
-        if not all(result.point for result in results):
-            sentences.append("Where one model is set against another, the first is the base model.")
+        if any(result.kind == "region" for result in results):
+            sentences.append(
+                "Where one region is set against another, the first is the base model."
+            )
         if any(result.status == "bound" for result in results):
             sentences.append(style.text("Bounds hold at 95% confidence."))
         if any(self._number(c, row) == _DASH for c in self.columns for row in self.rows):
@@ -191,7 +201,7 @@ class Layout:
         style, several = self.style, len(self.columns) > 1
         places = {(row.data, row.model): row for row in self.rows}
         tests = dict.fromkeys((row.model for row in self.rows), "")
-        tests |= {row.model: style.hypothesis(row.result) for row in self.rows if row.result}
+        tests |= {row.model: style.base_model(row.result) for row in self.rows if row.result}
         lines = [
             ["Extended model", *[""] * several, *map(style.name, tests)],
             [self._base_heading(), *[""] * several, *tests.values()],
@@ -211,7 +221,7 @@ class Layout:
         for row in self.rows:
             names = [style.name(row.data), *[style.name(row.model)] * models]
             cells = [self._cell(column, row) for column in self.columns]
-            test = style.hypothesis(row.result) if row.result else ""
+            test = style.base_model(row.result) if row.result else ""
             verdict = style.formula(row.result.evidence, row.result) if row.result else ""
             lines.append([*names, test, *cells, verdict])
         return lines
@@ -266,4 +276,7 @@ class Layout:
 
 def _prior(result: Result) -> list[str]:
     """The priors that were used. A reader need not know which of them came by reweighting."""
-    return [_FOLDERS.sub("", line).removesuffix(" (new)") for line in result.prior]
+    lines, own = result.prior, f"{result.extended_model}: "
+    if all(line.startswith(own) for line in lines):  # Of two runs, only one has priors of its own.
+        lines = tuple(line.removeprefix(own) for line in lines)
+    return [_FOLDERS.sub("", line).removesuffix(" (new)") for line in lines]

@@ -137,6 +137,32 @@ def test_a_faulty_toml_file_is_refused_before_any_work(text, cause, tmp_path):
         sddr.table(tmp_path / "paper.toml")
 
 
+def test_a_run_with_a_base_and_no_test_is_compared_with_it():
+    x = np.random.default_rng(0).normal(size=(2000, 1))
+    narrow, wide = (
+        sddr.Chain.from_arrays(x, ["x"], log_likelihood=-(x[:, 0] ** 2) / 2, priors={"x": (-w, w)})
+        for w in (10, 40)
+    )
+    run = {"source": wide, "base": narrow, "data": "BAO", "model": "wide", "at": {}}
+    shared = {"columns": "ln_b01,sigma,probability", "base_name": "narrow", "method": "smooth"}
+    grid = sddr.table([run], AT, jobs=1, **shared)
+    assert grid["BAO", "wide"].ln_b01 == pytest.approx(np.log(4), abs=0.02)
+    assert grid.to_frame().probability[0] == pytest.approx(0.2, abs=0.01)
+    assert "narrow: x ~ uniform(-10, 10), wide: x ~ uniform(-40, 40)" in " ".join(str(grid).split())
+    reweighted = sddr.table([run], jobs=1, new_priors={"x": (-5, 5)})
+    assert "no option 'new_priors'" in reweighted.failures[0].failure
+
+
+def test_a_comparison_gives_a_column_to_each_model(tmp_path):
+    names = {"kind": "runs", "point": {}, "base_model": "LCDM"}
+    comparison = sddr.Comparison([result(n, extended_model=f"M{n}", **names) for n in (1, 2)])
+    comparison.save(tmp_path / "sn.json")
+    grid = sddr.table({"BAO": comparison, "SN": tmp_path / "sn.json"}, columns=["probability"])
+    assert (grid["SN", "M2"], grid.base_name) == (comparison[1], "LCDM")
+    expected = [comparison.probabilities[name] for name in ("M1", "M2")] * 2
+    assert grid.to_frame().probability.tolist() == pytest.approx(expected)
+
+
 def test_runs_of_one_name_are_told_apart_by_folder():
     paths = ["x/bao/w.txt", "x/sn/w.txt.gz", "x/sn/omk"]
     grid = sddr.table([result(provenance={"source": path}) for path in paths])
