@@ -136,9 +136,9 @@ def test_a_bilby_likelihood_ratio_gets_its_noise_evidence_back(tmp_path):
         "log_likelihood": ln_like({"x": x}) - noise,
         "log_prior": 0 * x - np.log(4),
     }
-    bilby.Result(
+    bilby.core.result.Result(
         search_parameter_keys=["x"],
-        priors={"x": bilby.prior.Uniform(-2, 2)},
+        priors={"x": bilby.core.prior.Uniform(-2, 2)},
         posterior=pandas.DataFrame(posterior),
         sampler="dynesty",
         use_ratio=True,
