@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..common.arrays import Array, read_only
-from ..common.errors import Doubt, Refusal
+from ..common.errors import Refusal
 from ..common.frozen import freeze, jsonable
 from ..common.options import public
 from ..expressions import Expression
@@ -17,7 +17,6 @@ from ..loaders import read_run, run_from_arrays
 from ..loaders.run import RowKind
 from ..loaders.tables import RowSubset
 from ..priors import Prior
-from ..uncertainty import Estimate
 from . import summary
 from .derived import UNDECLARED, with_derived
 from .prior_check import SettledPrior, formulas, named_priors, settle_prior
@@ -118,19 +117,13 @@ class Chain(Samples):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was noticed while loading."""
-        doubts = map(Doubt, self.run.doubts)
-        return (*self.run.notes, *doubts, *self.selection.notes, *self.settled.notes)
+        return (*self.run.notes, *self.selection.notes, *self.settled.notes)
 
     @cached_property
     def theory_cuts(self) -> tuple[Expression, ...]:
         """What the theory code requires without declaring it, in the sampled parameters."""
         cuts = (cut.renamed(formulas(self)) for cut in self.settled.theory_cuts)
         return tuple(cut for cut in cuts if cut.names)
-
-    @property
-    def ln_evidence(self) -> Estimate | None:
-        """The sampler's own ln Z, if it gave one."""
-        return self.run.ln_evidence and Estimate(*self.run.ln_evidence)
 
     @cached_property
     def unknown_priors(self) -> tuple[str, ...]:
@@ -170,6 +163,13 @@ class Chain(Samples):
         if self.log_likelihood is None or self.log_prior is None:
             return None
         return read_only(self.log_likelihood + self.log_prior)
+
+    @property
+    def normalised(self) -> frozenset[str]:
+        """Which of "log_likelihood" and "log_prior" are exact, and not just up to a constant."""
+        is_whole = not (self.unknown_priors or self.prior.factors)
+        exact = {"log_likelihood": self.run.log_likelihood, "log_prior": is_whole}
+        return frozenset(name for name in exact if exact[name])
 
     @property
     def likelihoods(self) -> tuple[str, ...]:

@@ -8,11 +8,12 @@ log-posterior must show that the column is not needed.
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from math import comb, isfinite
+from math import isfinite
 
 import numpy as np
 
 from ..common.arrays import Array, is_usable
+from ..common.regression import ROWS_PER_TERM, affordable_degree, polynomial_residuals
 from ..loaders.nested import distinct_rows
 from .samples import Samples
 
@@ -21,9 +22,6 @@ UNDECLARED = ("table", "arrays", "anesthetic", "GetDist text", "GetDist MCSample
 
 _ROWS = 2000
 _FEWEST_ROWS = 100
-_ROWS_PER_TERM = 4
-_HIGHEST_DEGREE = 6
-_TERMS = 130  # A fit beyond a quadratic has at most so many, as its time grows with their square.
 _FEW_COLUMNS = 15  # Among more, a fit is slow, so it is tried only if a linear one nearly works.
 _CLOSE = 0.1  # A fit that leaves more of a column's scatter does not explain the column.
 _ROUNDED = 0.01  # Rounding that leaves more of it can no longer show a function to be exact.
@@ -52,7 +50,7 @@ def with_derived(samples: Samples, with_priors: Collection[str]) -> Samples:
     # Each walker's rows are put together, and a point that it stayed at is counted once.
     order = np.argsort(samples.steps_and_walkers[1][index], kind="stable")
     order = order[distinct_rows(values[order])[0]]
-    if len(order) < _FEWEST_ROWS + _ROWS_PER_TERM * len(columns):
+    if len(order) < _FEWEST_ROWS + ROWS_PER_TERM * len(columns):
         return samples
     logs = samples.stored(run.log_posterior or run.log_likelihood)
     log_density = None if logs is None else logs[index[order]]
@@ -98,7 +96,8 @@ def _functions(values: Array, log_density: Array | None, flattest: float) -> lis
     count = values.shape[1]
     for j in range(count):
         examine(j, among=j)
-    if _degree(count - len(found) - 1, len(scores)) > 2:  # A chi-squared may precede its arguments.
+    # A chi-squared may precede its arguments.
+    if affordable_degree(count - len(found) - 1, len(scores)) > 2:
         for j in np.flatnonzero(is_skewed):
             if j not in found:
                 examine(int(j), among=count)
@@ -142,29 +141,3 @@ def _explains(scores: Array, log_density: Array | None) -> bool:
 
 def _kurtosis(values: Array) -> Array:
     return np.mean(values**4, axis=0) / (np.mean(values**2, axis=0) ** 2 + 1e-300)
-
-
-def _degree(dimension: int, rows: int) -> int:
-    """The highest degree of polynomial that these rows can fit, and quickly."""
-    most = rows // _ROWS_PER_TERM
-    degrees = range(3, _HIGHEST_DEGREE + 1)
-    affordable = [n for n in degrees if comb(dimension + n, n) <= min(most, _TERMS)]
-    return max(affordable, default=2 if comb(dimension + 2, 2) <= most else 1)
-
-
-def polynomial_residuals(positions: Array, targets: Array, degree: int = _HIGHEST_DEGREE) -> Array:
-    """What a polynomial of at most this degree leaves, enlarged to allow for overfitting."""
-    count, dimension = positions.shape
-    axes = np.linalg.qr(positions - positions.mean(axis=0))[0].T * count**0.5
-    latest = [(0, np.ones(count))]  # Each term keeps the first axis that may yet multiply it.
-    terms = [np.ones(count)]
-    for _ in range(min(degree, _degree(dimension, count))):
-        latest = [(i, term * axes[i]) for first, term in latest for i in range(first, dimension)]
-        terms += [term for _, term in latest]
-    design = np.array(terms)
-    design /= np.linalg.norm(design, axis=1, keepdims=True)
-    gram = design @ design.T + 1e-12 * np.eye(len(terms))
-    residuals = targets - targets.mean(axis=0)
-    for _ in range(2):  # The second pass recovers the digits that the normal equations lose.
-        residuals = residuals - design.T @ np.linalg.solve(gram, design @ residuals)
-    return residuals * count / max(count - len(terms), 1)

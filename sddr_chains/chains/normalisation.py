@@ -80,7 +80,7 @@ def samplers_evidence(chain: Chain) -> Estimate | None:
     run, (known, _) = chain.run, _split(chain)
     if not run.ln_evidence:
         return None
-    found, joint = Estimate(*run.ln_evidence, "sampler"), ln_integral(known)
+    found, joint = run.ln_evidence, ln_integral(known)
     if run.priors_peak_at_one:  # It normalised the box alone, and took the Gaussians for data.
         boxes = (_ln_peak(s) + math.log(s.high - s.low) for s in known.marginals.values())
         found += Estimate(sum(boxes))

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..common.arrays import Array, is_usable
 from ..common.errors import Refusal
+from ..common.regression import polynomial_residuals
 from ..loaders.run import Run, column_sum
-from .derived import UNDECLARED, polynomial_residuals, typical_rows
+from .derived import UNDECLARED, typical_rows
 from .samples import Samples
 from .selection import LOG_ZERO, KeptRows
 

@@ -16,7 +16,7 @@ from .samples import Samples
 
 def summarise(samples: Samples, settled: SettledPrior, notes: Sequence[str]) -> dict[str, Any]:
     """Format, files, rows, parameters and convergence. None stands for what is not known."""
-    run, prior = samples.run, settled.prior
+    run, prior, own = samples.run, settled.prior, samples.run.ln_evidence
     sampled = samples.unchecked(samples.sampled)
     parameters = [_describe(p, samples, prior, sampled.get(p.name)) for p in run.parameters]
 
@@ -38,7 +38,7 @@ def summarise(samples: Samples, settled: SettledPrior, notes: Sequence[str]) -> 
         "joint_priors": [str(factor) for factor in prior.factors],
         "theory_cuts": [cut.text for cut in settled.theory_cuts],
         "log_posterior": bool(run.log_posterior or run.log_likelihood),
-        "ln_evidence": run.ln_evidence and [_finite(value) for value in run.ln_evidence],
+        "ln_evidence": own and [own.value, _finite(own.error)],
         "r_minus_1": max(known("r_minus_1"), default=None),
         "n_eff": min(known("n_eff"), default=None),
         "notes": list(notes),

@@ -27,39 +27,11 @@ _SAME_IN_ONE_RUN = (
 )
 
 
-def read_run(
-    source: Any,
-    *,
-    names: Sequence[str] | None = None,
-    weights: Any = None,
-    log_posterior: Any = None,
-    log_likelihood: Any = None,
-    temperature: float | None = None,
-    group: str | None = None,
-    prior_draws: bool = False,
-) -> Run:
-    """Recognise a run and describe it.
-
-    Parameters
-    ----------
-    source
-        A chain root, any one of a run's files, its folder, or a sampler's own object. A list of
-        them is read as the chains of one run.
-    names
-        Parameter names in column order. A trailing ``*`` marks a derived one.
-    weights, log_posterior, log_likelihood
-        For tables, the columns that hold these: a name, ``exp(NAME)`` for log-weights, and
-        ``-NAME`` or ``-0.5*NAME`` for a negated logarithm. In memory, also the values.
-    group
-        The HDF5 group, where a file holds several runs.
-    prior_draws
-        Read the draws from the prior instead, where PolyChord or ArviZ kept some.
-    """
-    check_temperature(temperature)
-    options = Options(
-        in_order(names), weights, log_posterior, group, prior_draws, log_likelihood, temperature
-    )
-    run = with_stated_temperature(_read(source, options), temperature)
+def read_run(source: Any, names: Any = None, **stated: Any) -> Run:
+    """Recognise a run and describe it. `sddr.load` explains the source and the `Options`."""
+    options = Options(in_order(names), **stated)
+    check_temperature(options.temperature)
+    run = with_stated_temperature(_read(source, options), options.temperature)
     check_distinct(run)
     takes_values = run.format == "emcee" or (run.format in ("arrays", "table") and not run.files)
     if options.values and not takes_values:
@@ -138,5 +110,4 @@ def _joined(runs: Sequence[Run]) -> Run:
         burn_in_removed=all(run.burn_in_removed for run in runs),
         marked_burn_in=tuple(marks) if any(marks) else (),
         notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
-        doubts=tuple(dict.fromkeys(doubt for run in runs for doubt in run.doubts)),
     )

@@ -25,7 +25,7 @@ class Options:
     weights: Any = None  # This is a column's name or, beside arrays, the values.
     log_posterior: Any = None
     group: str | None = None
-    prior_draws: bool = False
+    prior_draws: bool = False  # Read the draws from the prior, where PolyChord or ArviZ kept some.
     log_likelihood: Any = None
     temperature: float | None = None
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..common.arrays import Array
 from ..common.errors import Refusal
+from ..uncertainty import Estimate
 from .files import read_text
 from .parameters import unnamed
 from .run import Run, Sum
@@ -113,16 +114,16 @@ def distinct_rows(values: Array) -> tuple[Array, Array]:
     return np.sort(rows), counts[np.argsort(rows)].astype(float)
 
 
-def read_evidence(path: Path | None, label: str) -> tuple[float, float] | None:
+def read_evidence(path: Path | None, label: str) -> Estimate | None:
     """The first ``LABEL value +/- error`` in a summary file."""
     text = read_text(path) if path else ""
     found = re.search(rf"{label}\s*([-+.\d]\S*)(?:\s*\+/-\s*(\S+))?", text)
     return evidence(found[1], found[2]) if found else None
 
 
-def evidence(value: object, error: object) -> tuple[float, float] | None:
+def evidence(value: object, error: object) -> Estimate | None:
     """ln Z and its error, from numbers or text that may be missing."""
     ln_z, sd = to_number(str(value)), to_number(str(error))
     if ln_z is None or not np.isfinite(ln_z):
         return None
-    return ln_z, np.nan if sd is None else sd
+    return Estimate(ln_z, np.nan if sd is None else sd, "sampler")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..common.arrays import Array
-from ..common.errors import Refusal
+from ..common.errors import Doubt, Refusal
 from .base import NO_WEIGHTS, WEIGHTS_OPTION
 from .run import Parameter, Run, Sum, column_sum
 from .tables import RowSubset, even_rows, sample_rows
@@ -77,7 +77,7 @@ def as_ordered(run: Run, *, weights_stated: bool) -> Run | None:
         f"The rows are sorted by {key.name}, so they are read as independent draws. If they come "
         "from a Markov chain, the error is too small: use the rows in their original order."
     )
-    return replace(run, kind="independent").doubting(doubt)
+    return replace(run, kind="independent").noting(Doubt(doubt))
 
 
 def _with_unnamed_contours(run: Run) -> Run | None:

@@ -10,6 +10,7 @@ import numpy as np
 from ..common.arrays import Array
 from ..expressions import Expression
 from ..priors import Prior
+from ..uncertainty import Estimate
 
 RowKind = Literal["series", "ensemble", "nested", "independent"]
 """How rows depend on each other."""
@@ -108,10 +109,9 @@ class Run:
 
     burn_in_removed: bool = False
     marked_burn_in: tuple[int, ...] = ()  # The sampler disowns each table's first so many rows.
-    ln_evidence: tuple[float, float] | None = None  # This is ln Z and its error, or NaN for that.
+    ln_evidence: Estimate | None = None  # This is the sampler's own. Its error may be NaN.
     temperature: float | None = None  # It is None if the files do not say.
-    notes: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()  # Every report must show these reasons to distrust the answer.
+    notes: tuple[str, ...] = ()  # Any that call the answer into question are a `Doubt`.
 
     @property
     def contour(self) -> Sum | None:
@@ -137,7 +137,3 @@ class Run:
     def noting(self, *notes: str) -> "Run":
         """The run with these further notes."""
         return replace(self, notes=(*self.notes, *notes))
-
-    def doubting(self, doubt: str) -> "Run":
-        """The run with this further doubt."""
-        return replace(self, doubts=(*self.doubts, doubt))

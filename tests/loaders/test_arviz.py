@@ -6,6 +6,7 @@ import xarray
 from loaded import column, contents, ln_likelihood, names, total
 
 from sddr_chains import Refusal
+from sddr_chains.common.errors import doubts_among
 from sddr_chains.loaders import read_run
 
 RNG = np.random.default_rng(0)
@@ -57,9 +58,9 @@ def test_divergences_are_flagged_and_doubted(tmp_path):
     for run in map(read_run, (data, tmp_path / "run.nc")):
         assert names(run) == ["mu", "theta[a]", "theta[b]", "lp"]
         assert np.array_equal(total(run, {run.divergent: 1}), LP.ravel() > 1)
-        assert f"{np.sum(LP > 1)} of the 120 draws diverged" in run.doubts[0]
+        assert f"{np.sum(LP > 1)} of the 120 draws diverged" in doubts_among(run.notes)[0]
     clean = inference_data(diverging=LP > 9)
-    assert not read_run(clean).doubts and read_run([clean, data]).doubts
+    assert not doubts_among(read_run(clean).notes) and doubts_among(read_run([clean, data]).notes)
 
 
 def test_chains_from_emcee_are_walkers():

@@ -20,6 +20,7 @@ from loaded import (
 from scipy import stats
 
 import sddr_chains as sddr
+from sddr_chains import Estimate
 from sddr_chains.loaders import read_run
 from sddr_chains.loaders.formats.bilby_priors import entries_of, prior_of
 
@@ -56,7 +57,7 @@ def test_nested_result_in_each_form(tmp_path):
     run = runs[-1]
     assert run.kind == "nested" and mean(run, "x") == pytest.approx(CENTRE, abs=0.1)
     assert run.prior.lines() == ("x ~ uniform(-2, 2)", "y ~ normal(0, 2)")
-    assert run.ln_evidence == (result.log_evidence, result.log_evidence_err)
+    assert run.ln_evidence == Estimate(result.log_evidence, result.log_evidence_err, "sampler")
     assert parameter(run, "x").periodic and parameter(run, "x").label == "x_0"
     assert run.fixed == {"k": 3.0}
     check_answer(run)

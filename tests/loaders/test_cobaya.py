@@ -8,7 +8,7 @@ import pytest
 import yaml
 from loaded import column, contents, names, parameter, total, weights, write_rows
 
-from sddr_chains import Refusal
+from sddr_chains import Estimate, Refusal
 from sddr_chains.loaders import read_run
 
 PRIORS = {
@@ -179,7 +179,7 @@ def test_no_theory_cut_is_made_up_for_a_parameter_that_was_not_stored(tmp_path):
 def test_polychord_through_cobaya(tmp_path):
     (tmp_path / "run.logZ").write_text("logZ: -3.5\nlogZstd: 0.2\n")
     run = read_run(fixture(tmp_path, sampler={"polychord": None}, prior={"code": True}))
-    assert (run.kind, run.ln_evidence) == ("nested", (-3.5, 0.2))
+    assert (run.kind, run.ln_evidence) == ("nested", Estimate(-3.5, 0.2, "sampler"))
     assert run.contour == run.log_posterior != run.log_likelihood
     assert run.prior.factors[0].names is None
 

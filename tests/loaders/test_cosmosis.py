@@ -5,7 +5,7 @@ import pytest
 from loaded import column, contents, names, total, weights, write_rows
 from scipy import stats
 
-from sddr_chains import Refusal
+from sddr_chains import Estimate, Refusal
 from sddr_chains.loaders import read_run
 
 W, WA = "cosmological_parameters--w", "cosmological_parameters--wa"
@@ -95,7 +95,7 @@ def test_only_the_last_dump_counts(tmp_path):
     trailer = "#nsample=45\n#log_z=-8.5\n#log_z_error=0.2\n"
     path = write(tmp_path / "run.txt", "multinest", NESTED, trailer=trailer)
     run = read_run(path)
-    assert run.kind == "nested" and run.ln_evidence == (-8.5, 0.2)
+    assert run.kind == "nested" and run.ln_evidence == Estimate(-8.5, 0.2, "sampler")
     assert np.array_equal(column(run, W), POINTS[-45:, 0])
     (tmp_path / "bare.txt.xz").write_bytes(lzma.compress(path.read_bytes()[1:]))
     assert contents(read_run(tmp_path / "bare")) == contents(run)

@@ -12,7 +12,7 @@ from loaded import (
 )
 from samplers import ensemble
 
-from sddr_chains import Refusal
+from sddr_chains import Estimate, Refusal
 from sddr_chains.loaders import read_run
 
 SETTINGS = """
@@ -146,4 +146,4 @@ def test_nested_export_and_raw_files(tmp_path):
         assert run.contour and run.contour == run.log_posterior and run.log_likelihood is None
         assert np.allclose(column(run, "x"), x)
         assert np.allclose(total(run, run.log_posterior), death)
-    assert run.ln_evidence == (-2.5, 0.1)
+    assert run.ln_evidence == Estimate(-2.5, 0.1, "sampler")

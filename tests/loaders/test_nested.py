@@ -24,7 +24,7 @@ from loaded import (
 )
 from scipy import stats
 
-from sddr_chains import Refusal
+from sddr_chains import Estimate, Refusal
 from sddr_chains.loaders import read_run, run_from_arrays
 
 X, Y, DEATH, BIRTH = perfect_nested_run(np.random.default_rng(0))
@@ -75,7 +75,7 @@ def test_polychord_matches_anesthetic(root, finished):
     write(root, "_prior.txt", 1, 0, X, Y, rows=slice(9))
     root.with_suffix(".stats").write_text(STATS)
     run = read_run(root)
-    assert np.allclose(weights(run), WEIGHTS) and run.ln_evidence == (-2.5, 0.17)
+    assert np.allclose(weights(run), WEIGHTS) and run.ln_evidence == Estimate(-2.5, 0.17, "sampler")
     assert np.array_equal(live_counts(run), anesthetic.read_chains(str(root)).nlive)
     assert names(run, derived=True) == ["y"]
     assert all(contents(read_run(path)) == contents(run) for path in root.parent.iterdir())
@@ -92,7 +92,7 @@ def test_multinest_in_each_of_its_layouts(root):
     def compared():
         run = read_run(root)
         check(run)
-        assert run.format == "MultiNest" and run.ln_evidence == (-2.5, 0.1)
+        assert run.format == "MultiNest" and run.ln_evidence == Estimate(-2.5, 0.1, "sampler")
         return np.allclose(weights(run), WEIGHTS)
 
     root.with_name("runstats.dat").write_text("Global Log-Evidence  : -0.25E+01 +/- 0.1\n")
@@ -166,7 +166,7 @@ def test_dynesty(tmp_path, dynamic):
         check(run)
         assert np.allclose(weights(run), results.importance_weights())
         assert np.abs(live_counts(run) - counts).mean() < 0.1
-        assert run.ln_evidence == (results.logz[-1], results.logzerr[-1])
+        assert run.ln_evidence == Estimate(results.logz[-1], results.logzerr[-1], "sampler")
     check_answer(run, priors=BOX)
 
 
@@ -185,7 +185,7 @@ def test_nautilus(tmp_path):
         check(run)
         assert run.kind == "independent" and np.allclose(weights(run), np.exp(log_w))
     assert run.prior.lines() == ("x ~ uniform(-2, 2)", "y ~ normal(0, 4)")
-    assert run.fixed == {"k": 3.0} and run.ln_evidence[0] == sampler.log_z
+    assert run.fixed == {"k": 3.0} and run.ln_evidence.value == sampler.log_z
     check_answer(run)
     with pytest.raises(Refusal, match="unit-cube"):
         read_run(tmp_path / "state.hdf5")
@@ -213,5 +213,5 @@ def test_ultranest(tmp_path):
     for run in (from_files, read_run(home), read_run(sampler), read_run(results)):
         check(run)
         assert names(run, derived=True) == ["sum"]
-        assert run.ln_evidence[0] == pytest.approx(LN_Z, abs=3 * run.ln_evidence[1])
+        assert run.ln_evidence.value == pytest.approx(LN_Z, abs=3 * run.ln_evidence.error)
     assert mean(read_run(home), "x") == pytest.approx(mean(read_run(results), "x"))

@@ -3,6 +3,7 @@ import pytest
 from loaded import CENTRE, SIGMA, check_answer, contents, ln_likelihood, names, write_rows
 
 from sddr_chains import Refusal
+from sddr_chains.common.errors import doubts_among
 from sddr_chains.loaders import read_run
 
 
@@ -60,7 +61,7 @@ def test_priors_of_each_class(folder):
 
 def test_several_models_are_a_doubt_and_wrong_names_are_refused(folder):
     (folder / "pars.txt").write_text("x\nnmodel\n")
-    assert "mixture" in read_run(folder).doubts[0]
+    assert "mixture" in doubts_among(read_run(folder).notes)[0]
     (folder / "pars.txt").write_text("x\n")
     with pytest.raises(Refusal, match=r"6 columns.*1 names"):
         read_run(folder)

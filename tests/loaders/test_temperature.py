@@ -3,6 +3,7 @@ import pytest
 from loaded import CENTRE, SIGMA, check_answer, ln_likelihood, total, write_rows
 
 from sddr_chains import Refusal
+from sddr_chains.common.errors import doubts_among
 from sddr_chains.loaders import read_run
 
 SETTINGS = """
@@ -59,10 +60,14 @@ def test_montepython_says_what_it_assumes(tmp_path):
 
 
 def test_a_parameter_wider_than_its_gaussian_prior_reveals_tempering(tmp_path):
-    assert not read_run(montepython(tmp_path, 1, 1, settings=SETTINGS + GAUSSIAN)).doubts
+    assert not doubts_among(
+        read_run(montepython(tmp_path, 1, 1, settings=SETTINGS + GAUSSIAN)).notes
+    )
     with pytest.raises(Refusal, match=r"-T: y has at least 1\.\d times.*--temperature"):
         read_run(montepython(tmp_path, 2, 2, settings=SETTINGS + GAUSSIAN))
-    assert read_run(tmp_path, temperature=1).doubts and not read_run(tmp_path, temperature=2).doubts
+    assert doubts_among(read_run(tmp_path, temperature=1).notes) and not doubts_among(
+        read_run(tmp_path, temperature=2).notes
+    )
 
 
 def test_chains_at_two_temperatures_are_refused(tmp_path):

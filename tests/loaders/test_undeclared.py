@@ -8,6 +8,7 @@ from samplers import correlated_normals, metropolis
 
 import sddr_chains as sddr
 from sddr_chains import Refusal
+from sddr_chains.common.errors import doubts_among
 
 
 @pytest.fixture
@@ -82,7 +83,7 @@ def test_dead_points_need_weights_but_sorted_samples_do_not(rng, columns, order)
 
 def test_rows_sorted_by_a_parameter_are_all_kept(rng):
     chain = sddr.load(pd.DataFrame(draws(rng)).sort_values("x"))
-    assert len(chain) == 3000 and chain.sampled == ("x", "y") and chain.run.doubts
+    assert len(chain) == 3000 and chain.sampled == ("x", "y") and doubts_among(chain.notes)
 
 
 @pytest.mark.parametrize("shape", [(500,), (40, 60), (9, 8, 7, 6)])

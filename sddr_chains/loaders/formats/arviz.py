@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...common.arrays import Array
-from ...common.errors import Refusal
+from ...common.errors import Doubt, Refusal
 from ..base import WHOLE_NAME, FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root
 from ..hdf5 import choose_group, groups_with, holding, open_hdf5, text_of
@@ -81,7 +81,7 @@ def _with_divergences(run: Run, diverging: Array) -> Run:
         f"{np.count_nonzero(diverging)} of the {diverging.size} draws diverged, so the sampler may "
         "have missed part of the posterior. Reparametrise the model or raise target_accept."
     )
-    return run.doubting(doubt)
+    return run.noting(Doubt(doubt))
 
 
 def _role(options: Options, has_prior: bool) -> str:

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ...common.errors import Refusal
+from ...common.errors import Doubt, Refusal
 from .. import theory
 from ..base import SIDECAR, FileFormat, ObjectFormat, Options, is_instance
 from ..files import Root, decode, first_bytes
+from ..nested import evidence
 from ..parameters import label, with_prior
 from ..row_order import as_nested
 from ..run import ArrayTable, Parameter, Run, SampleTable
@@ -76,10 +77,9 @@ def _read(root: Root, options: Options) -> Run:
         run = within_parent(run, declared_in(before, run.source).prior)
     if before or not block(info, "sampler"):
         run = _with_sound_weights(run, names, block(info, "post"), _parent(root))
-    evidence = root.file(".logZ", "logZ") if run.kind == "nested" else None
-    if evidence and "logZ" in (result := read_yaml(evidence)):
-        run = replace(run, ln_evidence=(result["logZ"], result.get("logZstd", np.nan)))
-    return run.with_files(settings, original, evidence)
+    summary = root.file(".logZ", "logZ") if run.kind == "nested" else None
+    ln_evidence = summary and evidence(*map(read_yaml(summary).get, ("logZ", "logZstd")))
+    return replace(run, ln_evidence=ln_evidence or None).with_files(settings, original, summary)
 
 
 def _parent(root: Root) -> Run | None:
@@ -107,7 +107,7 @@ def _with_sound_weights(
             "Cobaya can write wrong weights when post-processing drops rows. To have them "
             "checked, put the parent run in the same folder."
         )
-        return run.doubting(doubt)
+        return run.noting(Doubt(doubt))
     return run
 
 

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from ...common.arrays import Array
-from ...common.errors import Refusal
+from ...common.errors import Doubt, Refusal
 from ...priors import Prior
 from ..base import FileFormat, Options
 from ..files import Root, decode, first_bytes, plain_name
@@ -226,7 +226,7 @@ def _boosted(run: Run, names: list[str]) -> Run:
     CosmoSIS copies PolyChord's −2 ln L into ``like``, and adds the prior to that for ``post``.
     """
     doubt = "Boosted rows are correlated, so an error found from their positions is too small."
-    run = run.doubting(doubt)
+    run = run.noting(Doubt(doubt))
     if not {"like", "prior"} <= set(names):
         return run
     like, prior = names.index("like"), names.index("prior")

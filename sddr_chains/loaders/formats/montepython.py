@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...common.arrays import Array
-from ...common.errors import Refusal
+from ...common.errors import Doubt, Refusal
 from ...priors import Prior
 from .. import theory
 from ..base import NAMES_OPTION, SIDECAR, FileFormat, Options
@@ -106,7 +106,7 @@ def _without_settings(root: Root, options: Options) -> Run:
     lists = {tuple(paramnames(file)) for file in files}
     if not files and options.names is not None:
         doubt = "Without log.param the scale factors are unknown: give values as they are stored."
-        return run.doubting(doubt)
+        return run.noting(Doubt(doubt))
     if [len(entries) for entries in lists] != [len(run.parameters)]:
         raise Refusal(
             f"{root.folder / 'log.param'} is missing, and no one .paramnames file there names the "

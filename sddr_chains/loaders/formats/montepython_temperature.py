@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...common.arrays import Array
-from ...common.errors import Refusal
+from ...common.errors import Doubt, Refusal
+from ...common.regression import polynomial_residuals
 from ...priors.distributions import Normal
 from ..run import Run
 from ..tables import even_rows
@@ -46,13 +47,15 @@ def with_checked_temperature(run: Run, stated: float | None) -> Run:
         least = variances.mean(axis=0) - _SIGMAS * variances.std(axis=0, ddof=1) / len(late) ** 0.5
         sign = _wider_than_prior(run, least[1:], stated or 1.0)
         # Under any log-concave density in d dimensions, the variance of its log is at most d.
-        if least[0] > len(least[1:]) and _is_quadratic(np.vstack([s.values for s in late])):
+        logs, points = np.split(np.vstack([stretch.values for stretch in late]), [1], axis=1)
+        unexplained = (1 - _QUADRATIC) * logs.var()
+        if least[0] > len(least) - 1 and polynomial_residuals(points, logs, 2).var() < unexplained:
             sign = "−ln L scatters more than it can at the temperature that it was written for"
             if stated not in (None, 1):  # A modified code tempered the steps but not the column.
                 return replace(run, log_posterior={1: -1 / (stated or 1)})
     if stated is not None:
         doubt = f"The run looks hotter than the stated temperature: {sign}."
-        return run.doubting(doubt) if sign else run
+        return run.noting(Doubt(doubt)) if sign else run
     if sign:
         raise Refusal(
             f"{run.source} seems to have been sampled with MontePython's -T: {sign}. State its "
@@ -110,15 +113,3 @@ def _wider_than_prior(run: Run, variances: Array, temperature: float) -> str:
             if ratio > _MARGIN * temperature:
                 return f"{parameter.name} has at least {ratio:.1f} times its prior's variance"
     return ""
-
-
-def _is_quadratic(values: Array) -> bool:
-    """Whether the first column is close to a quadratic function of the others."""
-    logs, points = values[:, 0], values[:, 1:] - values[:, 1:].mean(axis=0)
-    points = np.column_stack([np.ones(len(logs)), points / np.maximum(points.std(axis=0), 1e-300)])
-    first, second = np.triu_indices(points.shape[1])
-    if len(logs) < 2 * len(first):
-        return False
-    design = points[:, first] * points[:, second]
-    residuals = logs - design @ np.linalg.lstsq(design, logs, rcond=None)[0]
-    return bool(residuals.var() < (1 - _QUADRATIC) * logs.var())

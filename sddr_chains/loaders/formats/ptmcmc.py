@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...common.errors import Refusal
+from ...common.errors import Doubt, Refusal
 from ...priors import Distribution, Prior, from_scipy, normal, uniform
 from ..base import FileFormat, Options
 from ..files import Root, plain_name, read_numpy, read_text
@@ -116,7 +116,7 @@ def _with_models(run: Run) -> Run:
         f"The run moves between {models} models (nmodel), and the answer is for their mixture. "
         "For one model alone, keep only its rows."
     )
-    return run.doubting(doubt)
+    return run.noting(Doubt(doubt))
 
 
 FILES = FileFormat(
