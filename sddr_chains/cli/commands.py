@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from operator import attrgetter
 from typing import Any
 
 from .. import api
@@ -14,7 +15,9 @@ from ..chains import Chain, summary
 from ..common.errors import Refusal
 from ..common.frozen import jsonable
 from ..common.options import TestOptions
+from ..estimators.fit import fit_of
 from ..loaders.overwriting import refuse_overwrite
+from ..questions import ask
 
 _READING = ("weights", "log_posterior", "log_likelihood", "temperature", "group")
 
@@ -22,7 +25,7 @@ _READING = ("weights", "log_posterior", "log_likelihood", "temperature", "group"
 def demo(arguments: Namespace) -> None:
     chain = api.load(bundled.ROOT)
     result = run_test(chain, bundled.LCDM)
-    _draw(arguments.plot, "ratio", chain, bundled.LCDM)
+    _draw(arguments.plot, "result", result)
     if arguments.json:
         return print(result.to_json())
     print(f"Is dark energy evolving? A Cobaya chain of the w0-wa model, on\n{bundled.CREDIT}.\n")
@@ -36,16 +39,16 @@ def info(arguments: Namespace) -> None:
 
 
 def ratio(arguments: Namespace) -> None:
-    chain, options = _load(arguments)
-    _print(run_test(chain, arguments.at, **options), arguments)
-    _draw(arguments.plot, "ratio", chain, arguments.at, log=arguments.log, **options)
+    (chain, options), point = _load(arguments), getattr(arguments, "at", None)
+    _print(result := run_test(chain, point, **options), arguments)
+    if arguments.plot:
+        test = ask(chain, point, options), fit_of(chain, options.get("rng")), result
+        _draw(arguments.plot, "density.draw", *test, **_given(arguments, ["log"]))
     options.pop("below", None)
-    _draw(arguments.diagnostics, "diagnostics", chain, arguments.at, **options)
+    _draw(getattr(arguments, "diagnostics", None), "diagnostics", chain, point, **options)
 
 
-def region(arguments: Namespace) -> None:
-    chain, options = _load(arguments)
-    _print(run_test(chain, None, **options), arguments)
+region = ratio
 
 
 def evidence(arguments: Namespace) -> None:
@@ -126,7 +129,7 @@ def _draw(path: str | None, kind: str, *what: Any, **options: Any) -> None:
     from .. import plots
 
     pyplot.switch_backend("agg")
-    getattr(plots, kind)(*what, **options)
+    attrgetter(kind)(plots)(*what, **options)
     pyplot.gcf().savefig(path, dpi=200)  # pyplot's own would draw the figure once more.
     pyplot.close()
 

@@ -56,6 +56,7 @@ def build() -> ArgumentParser:
     _add_source(region)
     region.add_argument("region", metavar="CONDITION", help="the base model, such as 'mnu > 0.1'")
     _add_test_options(region, RegionOptions, "against", "prior_odds")
+    _add_plot(region, "the posterior with both regions shaded")
 
     evidence = command("evidence", "ln Z from one run of any kind")
     _add_source(evidence)

@@ -109,6 +109,11 @@ def fit_of(chain: Chain, rng: Any = None) -> Fit:
     return fit
 
 
+def living_fits() -> dict[Chain, Fit]:
+    """The latest fit of each tested chain that is still in memory."""
+    return dict(_FITS)
+
+
 def _in_order(target: Target, points: Array) -> tuple[Target, Array]:
     """Sort the axes by name, so that the order in which they were given cannot matter."""
     if len(target.axes) > MOST_TESTED:

@@ -115,10 +115,10 @@ def draw(
     question: Question,
     fit: Fit,
     result: Result,
-    ax: Axes | None,
-    label: str | None,
-    color: Any,
-    log: bool | None,
+    ax: Axes | None = None,
+    label: str | None = None,
+    color: Any = None,
+    log: bool | None = None,
 ) -> Axes:
     """The figure of a question that has been answered."""
     drawn, view = _as_point(question)

@@ -12,7 +12,7 @@ from ..chains import Chain, load
 from ..common.errors import DoubtWarning, Refusal
 from ..common.frozen import jsonable
 from ..common.options import public
-from ..estimators.fit import _FITS, fit_of
+from ..estimators.fit import fit_of, living_fits
 from ..questions import Question, ask
 from ..report.conclusion import conclude
 from ..report.result import Result
@@ -51,7 +51,7 @@ def result(
     if result.kind != "runs":
         try:
             question = _asked_again(result)
-            fit = _FITS.get(question.chain) or fit_of(question.chain)
+            fit = living_fits().get(question.chain) or fit_of(question.chain)
             return draw(question, fit, result, ax, label, color, log)
         except Refusal as cause:
             warnings.warn(f"Only ln B is drawn. {cause}", stacklevel=4)
@@ -82,7 +82,7 @@ def _asked_again(result: Result) -> Question:
 def _candidates(result: Result) -> Iterator[Chain]:
     """The tested chains that are still in memory and fit the result's record, then its files."""
     record = jsonable(result.provenance)
-    for chain in list(_FITS):
+    for chain in living_fits():
         if jsonable(chain.provenance()).items() <= record.items():
             yield chain
     if record.get("files"):

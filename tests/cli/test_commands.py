@@ -107,7 +107,8 @@ def test_a_bound_is_an_answer(run, as_json):
 
 def test_regions_and_shelves(run, tmp_path, as_json):
     odds = MNU.posterior.sf(0.1) / (4.9 / 5)
-    answer = as_json("region", run, "mnu > 0.1", "--against", "all")
+    answer = as_json("region", run, "mnu > 0.1", "--against", "all", "--plot", tmp_path / "r.svg")
+    assert "<svg" in (tmp_path / "r.svg").read_text(encoding="utf-8")
     assert answer["ln_b01"] == pytest.approx(np.log(odds), abs=4 * answer["error"])
     shelf = write_shelf_run(tmp_path / "pta")
     answer = as_json("ratio", shelf, "log10_A=-inf", "--below", -15, "--plot", tmp_path / "a.png")
