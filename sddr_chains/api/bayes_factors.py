@@ -7,7 +7,7 @@ from typing import Any, Unpack, cast
 from ..chains import Chain, load
 from ..common.options import LoadOptions, ModelOptions, RegionOptions, TestOptions, public
 from ..estimators.fit import fit_of
-from ..questions import ask
+from ..questions import make_question
 from ..questions.best_fit import compare_best_fits
 from ..report.conclusion import conclude
 from ..report.result import Result
@@ -16,7 +16,7 @@ from ..report.result import Result
 def run_test(source: Any, point: Any, **keywords: Any) -> Result:
     """Chain → question → fit → Result, for every kind of test and every interface."""
     chain, options = prepare(source, keywords)
-    question = ask(chain, point, options)
+    question = make_question(chain, point, options)
     fit = fit_of(chain, options.get("rng"))
     answer = question.answer(fit, options.get("method", "auto"))
     return conclude(question, answer, compare_best_fits(question, answer, fit))

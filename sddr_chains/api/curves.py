@@ -13,7 +13,7 @@ from ..common.errors import Refusal
 from ..common.options import ModelOptions, public
 from ..common.progress import with_progress
 from ..estimators.fit import fit_of
-from ..questions import PointQuestion, Question, ask, ask_at_point
+from ..questions import PointQuestion, Question, make_question, point_question
 from ..questions.quantities import as_number, find, shortened
 from ..questions.widths import default_widths, family_of
 from ..report.conclusion import all_notes, prior_lines, provenance
@@ -85,7 +85,7 @@ def sensitivity(
     chain, given = prepare(
         source, {"method": None if method == "auto" else method, **own, **options}
     )
-    asked = ask if region or against else ask_at_point
+    asked = make_question if region or against else point_question
     question, fit = asked(chain, point, given), fit_of(chain, rng)
     start = question.ln_b01(fit, method)
     tested = [name for quantity in question.quantities for name in quantity.parameters]
@@ -154,7 +154,7 @@ def scan(
     [-1, 3]
     """
     chain, given = prepare(source, {"method": method, "rng": rng, **options})
-    question, fit = ask_at_point(chain, point, given), fit_of(chain, rng)
+    question, fit = point_question(chain, point, given), fit_of(chain, rng)
     start = question.ln_b01(fit, method)
     quantity = question.quantities[0] if vary is None else find(chain, vary)
     if quantity not in question.quantities:

@@ -17,7 +17,7 @@ from ..common.frozen import jsonable
 from ..common.options import TestOptions
 from ..estimators.fit import fit_of
 from ..loaders.overwriting import refuse_overwrite
-from ..questions import ask
+from ..questions import make_question
 
 _READING = ("weights", "log_posterior", "log_likelihood", "temperature", "group")
 
@@ -42,7 +42,7 @@ def ratio(arguments: Namespace) -> None:
     (chain, options), point = _load(arguments), getattr(arguments, "at", None)
     _print(result := run_test(chain, point, **options), arguments)
     if arguments.plot:
-        test = ask(chain, point, options), fit_of(chain, options.get("rng")), result
+        test = make_question(chain, point, options), fit_of(chain, options.get("rng")), result
         _draw(arguments.plot, "density.draw", *test, **_given(arguments, ["log"]))
     options.pop("below", None)
     _draw(getattr(arguments, "diagnostics", None), "diagnostics", chain, point, **options)

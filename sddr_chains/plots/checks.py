@@ -16,7 +16,7 @@ from ..common.options import PointOptions, public
 from ..common.progress import with_progress
 from ..estimators import METHODS
 from ..estimators.fit import Fit, fit_of
-from ..questions import PointQuestion, ask_at_point
+from ..questions import PointQuestion, point_question
 from ..uncertainty import Estimate
 from . import canvas
 
@@ -177,7 +177,7 @@ class _Check:
     def of(cls, source: Any, point: Point, keywords: PointOptions) -> "_Check":
         chain, options = prepare(source, keywords)
         check = cls(
-            ask_at_point(chain, point, options),
+            point_question(chain, point, options),
             fit_of(chain, options.get("rng")),
             options.get("method", "auto"),
         )

@@ -14,7 +14,7 @@ from ..common.errors import Refusal, warn_of
 from ..common.options import PointOptions, RegionOptions, public
 from ..common.progress import with_progress
 from ..estimators.fit import Fit, fit_of
-from ..questions import PointQuestion, Question, ask
+from ..questions import PointQuestion, Question, make_question
 from ..questions.prior_density import DeclaredPrior
 from ..report import typeset
 from ..report.conclusion import conclude
@@ -105,7 +105,7 @@ def region(
 
 def _test(source: Any, point: Any, keywords: Mapping[str, Any], *how: Any) -> Axes:
     chain, given = prepare(source, keywords)
-    question, fit = ask(chain, point, given), fit_of(chain, given.get("rng"))
+    question, fit = make_question(chain, point, given), fit_of(chain, given.get("rng"))
     result = conclude(question, question.answer(fit, given.get("method", "auto")))
     warn_of(result.doubts)
     return draw(question, fit, result, *how)

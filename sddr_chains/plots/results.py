@@ -13,7 +13,7 @@ from ..common.errors import DoubtWarning, Refusal
 from ..common.frozen import jsonable
 from ..common.options import public
 from ..estimators.fit import fit_of, living_fits
-from ..questions import Question, ask
+from ..questions import Question, make_question
 from ..report.conclusion import conclude
 from ..report.result import Result
 from .density import draw
@@ -67,7 +67,7 @@ def _asked_again(result: Result) -> Question:
         options["region"] = result.base_model
     with suppress(Refusal):
         for chain in _candidates(result):
-            question = ask(chain, result.point, options)
+            question = make_question(chain, result.point, options)
             again = conclude(question, result.estimate)
             # How far the data moved each quantity depends on every row and weight.
             now, then = (list(each.information.values()) for each in (again, result))

@@ -12,16 +12,16 @@ from .models import make_models
 from .point import PointQuestion
 from .quantities import read_point
 from .question import Question
-from .region import ask_about_region
+from .region import region_question
 from .shelf import ShelfQuestion
 from .within import WithinQuestion
 
-__all__ = ["PointQuestion", "Question", "ask", "ask_at_point"]
+__all__ = ["PointQuestion", "Question", "make_question", "point_question"]
 
 _NOT_FOR_REGIONS = ("method", "rng", "base", "base_priors", "below", "within")
 
 
-def ask(chain: Chain, point: Any, options: TestOptions) -> Question:
+def make_question(chain: Chain, point: Any, options: TestOptions) -> Question:
     """The question about a point, a shelf or a region that the arguments describe."""
     if options.get("region") is not None:
         if misplaced := [name for name in _NOT_FOR_REGIONS if name in options]:
@@ -31,7 +31,7 @@ def ask(chain: Chain, point: Any, options: TestOptions) -> Question:
                 "A region test has no extended model to cut. Join the cut to each region's "
                 "condition with 'and', giving the second with --against (Python: against=)."
             )
-        return ask_about_region(chain, options)
+        return region_question(chain, options)
     if "against" in options:
         raise Refusal("--against (TOML: against) belongs to a region test, not to a point.")
     quantities, values = read_point(chain, point)
@@ -40,10 +40,10 @@ def ask(chain: Chain, point: Any, options: TestOptions) -> Question:
         return ShelfQuestion(chain, quantities, models, options.get("below"))
     if "below" in options:
         raise Refusal("--below (TOML: below) belongs to a shelf test, such as log10_A=-inf.")
-    return ask_at_point(chain, point, options)
+    return point_question(chain, point, options)
 
 
-def ask_at_point(chain: Chain, point: Any, options: TestOptions) -> PointQuestion:
+def point_question(chain: Chain, point: Any, options: TestOptions) -> PointQuestion:
     """The question of the plain Savage-Dickey ratio, at a point that must be finite."""
     quantities, values = read_point(chain, point)
     within = {}

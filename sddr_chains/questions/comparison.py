@@ -10,7 +10,7 @@ from ..common.options import TestOptions
 from ..estimators.fit import Fit
 from ..priors.distributions import number
 from ..uncertainty import Estimate
-from . import ask_at_point
+from . import point_question
 from .base_run import fixed_apart
 from .evidence import ln_evidence_ratio
 from .quantities import brief
@@ -64,7 +64,7 @@ def _savage_dickey(first: Fit, second: Fit) -> tuple[Estimate, Point] | None:
 
 
 def _ratio(fit: Fit, point: Point, options: TestOptions) -> Estimate:
-    return ask_at_point(fit.chain, point, options).ln_b01(fit, "auto")
+    return point_question(fit.chain, point, options).ln_b01(fit, "auto")
 
 
 def _fixed_by(other: Chain, chain: Chain) -> Point | None:

@@ -95,7 +95,7 @@ class RegionQuestion(Question):
         return "region", {"hypothesis": options["region"], "against": options.get("against")}
 
 
-def ask_about_region(chain: Chain, options: TestOptions) -> RegionQuestion:
+def region_question(chain: Chain, options: TestOptions) -> RegionQuestion:
     conditions, against = [_condition(chain, str(options["region"]))], options.get("against")
     if against != "all":
         conditions.append(_condition(chain, against or conditions[0].in_columns.negated().text))
