@@ -51,7 +51,7 @@ def normalisation(chain: Chain) -> Normalisation:
             return Normalisation(constant, unknown if coupled else (), "normalised", remedy)
         if rest is None:
             raise Refusal(remedy if unknown else _unexplained(chain))
-        return Normalisation(constant - Estimate(rest), unknown, "flat", remedy)
+        return Normalisation(constant - Estimate(rest), unknown, "constant", remedy)
     peaks = [_ln_peak(shape) for shape in known.marginals.values()]
     if run.priors_peak_at_one and np.isfinite(peaks).all():
         own = None if unknown else chain.stored(run.log_prior)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,12 @@ class BaseRun:
     factors: tuple[Factor, ...]
     notes: tuple[str, ...]
 
+    def completed(self, extended: Chain) -> Chain:
+        """This run, with the extended run's priors where its own are unknown."""
+        free = [n for n in self.chain.unknown_priors if not extended.prior.block([n])[1].factors]
+        shapes = {n: shape for n, shape in extended.prior.marginals.items() if n in free}
+        return load(self.chain, priors=shapes or None)
+
     def applied_to(self, prior: Prior, pinned: Sequence[str]) -> Prior:
         """The prior with this run's joint factors in place of those that it could have had."""
         described = {*self.marginals, *pinned}
@@ -39,6 +46,9 @@ def read_base_run(
 ) -> BaseRun:
     """Load the base model's run, and refuse one that is not the base model of this test."""
     base = load(source)
+    if (column := chain.stated.get("log_likelihood")) and not isinstance(source, Chain):
+        with suppress(Refusal):  # A run of another format names its own column.
+            base = load(source, log_likelihood=column)
     _require_nested(base, chain, quantities, point)
     shared = [name for name in chain.sampled if name in base.sampled]
     marginals = {}

@@ -33,7 +33,10 @@ def ln_bayes_factor(first: Fit, second: Fit, *, apart: bool) -> tuple[Estimate, 
         assumed = unchecked(*runs)
         return difference(*ln_evidence_ratio(first, second)).noting(assumed), {}
     ratio, point = meeting
-    ln_z = ln_evidence_ratio(first, second)
+    try:
+        ln_z = ln_evidence_ratio(first, second)
+    except Refusal as cause:
+        raise Refusal(f"{cause} For nested models, `sddr ratio` needs no ln Z.") from None
     where = ", ".join(f"{short_name(name)} = {number(value)}" for name, value in point.items())
     if set(point) <= set(first.chain.sampled):  # `joined` takes the base model first.
         return _opposite(joined(_opposite(ratio), ln_z[::-1], runs, where)), point

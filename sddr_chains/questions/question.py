@@ -15,6 +15,7 @@ from ..priors import Factor
 from ..priors.integrals import ln_integral
 from ..uncertainty import Estimate
 from ..uncertainty.estimate import ln_sum
+from .base_run import BaseRun
 from .evidence import ln_evidence_ratio
 from .models import Models, require_known
 from .prior_density import DeclaredPrior, PriorSide, prior_side
@@ -96,7 +97,7 @@ class Question(ABC):
         """The Bayes factor, beside whatever it can be compared with."""
         found = self._over_modes(fit, method)
         if base_run := self.models.base_run:
-            found = self._with_base_run(found, base_run.chain, fit, method).noting(*base_run.notes)
+            found = self._with_base_run(found, base_run, fit, method).noting(*base_run.notes)
         return self._beside_theory_cuts(found)
 
     def _over_modes(self, fit: Fit, method: str) -> Estimate:
@@ -108,28 +109,38 @@ class Question(ABC):
                 return ln_sum([*map(add, own, shares)]).noting(*fit.ln_integral.notes)
         return self.ln_b01(fit, method)
 
-    def _with_base_run(self, ratio: Estimate, base: Chain, fit: Fit, method: str) -> Estimate:
+    def _with_base_run(self, ratio: Estimate, base: BaseRun, fit: Fit, method: str) -> Estimate:
         """Check the Savage-Dickey ratio against the two runs' ln Z, and join them."""
-        runs = base, self.chain
+        runs = base.chain, self.chain
+        default = ratio if method == "auto" else self._over_modes(fit, "auto")
         try:
-            change = self._ln_change_of_evidence()
-            ln_z = ln_evidence_ratio(fit_of(base, self.models.options.get("rng")), fit)
+            if default.bound:
+                self._require_same_parameters(base.chain)
+            change = self._ln_change_of_evidence(base)
+            base_fit = fit_of(base.completed(self.chain), self.models.options.get("rng"))
+            ln_z = ln_evidence_ratio(base_fit, fit)
         except Refusal as cause:
             return ratio.noting(f"Only the base run's priors are used. {cause}", unchecked(*runs))
-        default = ratio if method == "auto" else self._over_modes(fit, "auto")
         both = joined(default, (ln_z[0], ln_z[1] + change), runs, self.base_model)
         if method == "auto":
             return both
         others = (other for other in both.alternatives if other.method == TWO_RUNS)
         return replace(ratio, alternatives=(*ratio.alternatives, *others))
 
-    def _ln_change_of_evidence(self) -> Estimate:
+    def _require_same_parameters(self, base: Chain) -> None:
+        """A bound cannot show that the base run is of this test's model, so its parameters must."""
+        absent = len(set(self.chain.sampled) - set(base.sampled))
+        extra = len(set(base.sampled) - set(self.chain.sampled))
+        if extra or (self.kind == "point" and absent != len(self.quantities)):
+            raise Refusal(
+                "The runs differ in more parameters than those tested. `sddr compare` (Python: "
+                "compare) gives the Bayes factor between them as they are."
+            )
+
+    def _ln_change_of_evidence(self, base: BaseRun) -> Estimate:
         """What a new prior adds to this run's ln Z. Refuses if the base model is not as run."""
         chain, models = self.chain, self.models
-        assert models.base_run
-        as_run = all(
-            models.base.marginals[n] == models.base_run.marginals.get(n) for n in models.stated
-        )
+        as_run = all(models.base.marginals[n] == base.marginals.get(n) for n in models.stated)
         changed = set(models.denominator.names)
         if not (as_run and changed <= set(self.point) and set(models.options) <= _AS_RUN):
             raise Refusal("Its ln Z is that of another model than the one that is asked about.")

@@ -199,6 +199,20 @@ def test_unknown_priors_cancel_only_if_shared():
         sddr.compare(base, extended)
 
 
+def test_two_cosmomc_runs_need_only_the_priors_in_which_they_differ(tmp_path):
+    rng = np.random.default_rng(0)
+    for root, w in (("lcdm", np.full(3000, -1.0)), ("wcdm", rng.normal(-0.9, 0.1, 3000))):
+        cal = rng.normal(1, 0.24, 3000)
+        prior, limits = (cal - 1) ** 2 / 0.16, "-3 1" if root == "wcdm" else "-1 -1"
+        rows = np.c_[w**0, prior / 2 - ln_like({"w": w, "cal": cal}), cal, w, prior]
+        np.savetxt(tmp_path / f"{root}_1.txt", rows)
+        (tmp_path / f"{root}.paramnames").write_text("cal\nw\nchi2_prior*\n")
+        (tmp_path / f"{root}.ranges").write_text(f"cal -1 3\nw {limits}\n")
+    result = sddr.compare(tmp_path / "lcdm", tmp_path / "wcdm", priors={"w": BOX["w"]})
+    assert_near(result.ln_b01, result.error, ln_z([], {"w": -1}) - ln_z(["w"]))
+    assert (result.base_model, result.point) == ("lcdm", {"w": -1})
+
+
 def test_a_base_run_turns_a_bound_into_a_number():
     far = MEAN | {"w": 0.0}
     base, extended = run(["x"], {"w": -1.0}, far), run(["x", "w"], mean=far)
@@ -208,6 +222,12 @@ def test_a_base_run_turns_a_bound_into_a_number():
     assert_near(result.ln_b01, result.error, truth)
     result = sddr.savage_dickey(extended, {"w": -1}, base=base, new_priors={"w": (-1, 1)})
     assert_near(result.ln_b01, result.error, truth - np.log(2))
+    bare = run(["x"], {"w": -1.0}, far, known=[])
+    assert sddr.savage_dickey(extended, {"w": -1}, base=bare).ln_b01 == pytest.approx(
+        truth, abs=0.02
+    )
+    larger = run(["x", "w", "omk"], mean=far)
+    assert sddr.savage_dickey(larger, {"w": -1}, base=base).status == "bound"
     with pytest.raises(Refusal, match="at least"):
         sddr.savage_dickey(extended, {"w": -1}, base=run(["x"], {"w": -1.0}))
 
