@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..chains.convergence import check_convergence
+from ..common.errors import Doubt
 from ..uncertainty import Estimate
 from .checks import emptiness, overall_conflict
 from .space import Untrusted
@@ -10,6 +11,7 @@ from .surrogate import Surrogate
 
 _CONFLICT = 5.0  # Rows that are so many standard errors from the fit do not follow it.
 _VOID = 3.0  # A void among the rows that is so significant is seldom chance.
+_ROUNDING = 1e-3  # A log-posterior that varies by less is flat, and shows nothing of convergence.
 _SEARCHED = 2  # Holes are looked for along so many parameters, whose widths fit worst.
 
 
@@ -17,8 +19,10 @@ def ln_integral(surrogate: Surrogate) -> Estimate:
     """ln ∫ exp(log-posterior) over the sampled parameters."""
     chain, posterior = surrogate.chain, surrogate.posterior
     space = posterior.space
-    assert chain.log_posterior is not None
-    doubts = check_convergence(chain, {"the log-posterior": chain.log_posterior})
+    logs = chain.log_posterior
+    assert logs is not None
+    varying = {"the log-posterior": logs} if np.ptp(logs) > _ROUNDING else {}
+    doubts = check_convergence(chain, varying)
     if still := [n for n in chain.sampled if n in chain.prior.marginals and n not in space.names]:
         raise Untrusted(f"{still[0]} has a prior but never moves")
     if posterior.restored:
@@ -27,15 +31,17 @@ def ln_integral(surrogate: Surrogate) -> Estimate:
     if (conflict := overall_conflict(posterior, space.u[:, :0], drawn[:, :0])) > _CONFLICT:
         raise Untrusted(
             f"the rows depart from it by {conflict:.0f}σ, as they do when the run has not "
-            "converged, or its priors or temperature were not those stated"
+            "converged, or its priors, cuts or temperature were not those stated"
         )
-    # Where the fit has mass and no row lies, the run has missed a tail or the posterior has a
-    # hole. The rows cannot say which, so all of that mass is in doubt.
+    # The rows correct the fit by scatter² / 2, but they flatter it, being close to those it saw.
+    found = surrogate.ln_normalisation.widened(posterior.scatter**2 / 4, chain.stuck_share)
     worst = np.argsort(-np.abs(posterior.whole.weights @ drawn**2 - 1))[:_SEARCHED]
     sigmas, empty = emptiness(posterior, space.u[:, worst], drawn[:, worst])
-    unvisited = -np.log1p(-empty) if sigmas > _VOID else 0.0
-    # The rows correct the fit by scatter² / 2, but they flatter it, being close to those it saw.
-    flattery = posterior.scatter**2 / 4
-    return surrogate.ln_normalisation.widened(unvisited, flattery, chain.stuck_share).noting(
-        *doubts
+    if sigmas < _VOID:
+        return found.noting(*doubts)
+    doubt = Doubt(
+        f"No row lies where the fit has {empty:.1%} of its mass, so the run missed a tail or has "
+        "a limit that is not declared. The error in ln Z covers either."
     )
+    # The cells along the edge of a void hide about as much again.
+    return found.widened(2 * empty / (1 - empty)).noting(*doubts, doubt)

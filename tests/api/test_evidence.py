@@ -150,14 +150,27 @@ def test_a_bilby_likelihood_ratio_gets_its_noise_evidence_back(tmp_path):
 
 def test_a_samplers_own_value_is_shown_or_stands_in():
     truth = ln_z(["x", "w"])
-    z = sddr.evidence(run(["x", "w"], ln_evidence=(truth + 0.1, 0.1)))
+    z = sddr.evidence(run(["x", "w"], ln_evidence=sddr.Estimate(truth + 0.1, 0.1, "sampler")))
     assert [other.method for other in z.alternatives] == ["rows", "sampler"]
     assert_near(z.ln_z, z.error, truth)
     with pytest.warns(sddr.DoubtWarning, match="sampler's own"):
-        sddr.evidence(run(["x", "w"], ln_evidence=(truth + 1, 0.1)))
-    assert sddr.evidence(run(["x", "w"], known=[], ln_evidence=(3.0, 0.1))).ln_z == 3
+        sddr.evidence(run(["x", "w"], ln_evidence=sddr.Estimate(truth + 1, 0.1, "sampler")))
+    assert (
+        sddr.evidence(
+            run(["x", "w"], known=[], ln_evidence=sddr.Estimate(3.0, 0.1, "sampler"))
+        ).ln_z
+        == 3
+    )
     with pytest.raises(Refusal, match=r"improper: x\. .*--prior"):
         sddr.evidence(run(["x", "w"], known=["w"]))
+
+
+def test_cobayas_own_value_is_normalised_over_its_cuts():
+    own = sddr.Estimate(ln_z(["x", "w"]), 0.1, "sampler")
+    chain = run(["x", "w"], format="Cobaya polychord", ln_evidence=own)
+    z = sddr.evidence(chain, cuts="x + w > -3")  # It removes an eighth of the box.
+    truth = own.value - np.log(7 / 8)
+    assert [other.value for other in z.alternatives] == pytest.approx([truth, truth], abs=0.01)
 
 
 def test_rows_that_do_not_follow_the_stated_prior_are_refused():
@@ -272,3 +285,13 @@ def test_separate_modes_are_weighted_by_their_own_evidence():
     result = sddr.savage_dickey(chain, {"a": 0})
     assert_near(result.ln_b01, result.error, np.log(40 * density(0)), 0.05)
     assert "separate modes" in result.doubts[0]
+
+
+def test_the_error_covers_a_hole_that_nothing_declares():
+    x = np.random.default_rng(0).normal(size=(8000, 2))
+    x = x[(x**2).sum(axis=1) > 0.1]
+    logs, priors = stats.norm.logpdf(x).sum(axis=1), dict.fromkeys("ab", (-5, 5))
+    chain = sddr.Chain.from_arrays(x, ["a", "b"], log_likelihood=logs, priors=priors)
+    with pytest.warns(sddr.DoubtWarning, match="No row lies"):
+        z = sddr.evidence(chain)
+    assert abs(z.ln_z + 0.05 + np.log(100)) < 2 * z.error
