@@ -307,6 +307,8 @@ def load(
     given = {"names": names, "weights": weights, "temperature": temperature, "group": group}
     given |= {"log_posterior": log_posterior, "log_likelihood": log_likelihood}
     reading: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    if isinstance(source, list | tuple) and any(isinstance(item, Chain) for item in source):
+        raise Refusal("Loaded chains cannot be joined. Give load() a list of their sources.")
     if isinstance(source, Chain):
         if reading:
             raise Refusal(f"This chain is already loaded: give {', '.join(reading)} to load().")

@@ -150,7 +150,7 @@ def refuse_excluded(samples: Samples, what: str, excluded: Array) -> None:
     """Refuse a prior or cut that excludes some of the rows."""
     if excluded.any():
         raise Refusal(
-            f"The {what} excludes samples that hold {100 * samples.weights @ excluded:.2g}% "
+            f"The {what} excludes samples that hold {100 * samples.weights @ excluded:.3g}% "
             f"of the weight (first at {samples.locate(int(excluded.argmax()))}), so the run "
             f"did not use it. {_NOT_A_REWEIGHTING}"
         )

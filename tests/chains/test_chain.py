@@ -160,3 +160,9 @@ def test_the_log_posterior_includes_joint_priors(x):
     chain = sddr.load(replace(run, prior=tie))
     rest = chain.log_posterior + chain["c"] ** 2 + (chain["a"] - chain["b"]) ** 2
     assert np.ptp(rest) < 1e-9
+
+
+def test_loaded_chains_cannot_be_joined():
+    chain = sddr.Chain.from_arrays(np.random.default_rng(0).normal(size=(500, 1)), ["x"])
+    with pytest.raises(sddr.Refusal, match="list of their sources"):
+        sddr.load([chain, chain])
