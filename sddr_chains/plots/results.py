@@ -65,9 +65,11 @@ def _asked_again(result: Result) -> Question:
         options.pop(name, None)
     if result.kind == "region":
         options["region"] = result.base_model
+    # The base run, which may be gone too, is needed only if it has priors of its own.
+    alone = {name: value for name, value in options.items() if name != "base"}
     with suppress(Refusal):
-        for chain in _candidates(result):
-            question = make_question(chain, result.point, options)
+        for chain, given in ((c, o) for c in _candidates(result) for o in (alone, options)):
+            question = make_question(chain, result.point, given)
             again = conclude(question, result.estimate)
             # How far the data moved each quantity depends on every row and weight.
             now, then = (list(each.information.values()) for each in (again, result))

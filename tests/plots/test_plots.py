@@ -157,6 +157,14 @@ def test_a_result_finds_its_chain_in_memory_or_in_its_files(tmp_path, ax):
     assert x[np.nanargmax(density)] == pytest.approx(3, abs=0.3)
 
 
+def test_a_result_is_drawn_without_its_base_run(ax):
+    x, y = np.random.default_rng(0).normal(size=(2, 1000))
+    extended = sddr.load({"x": x, "y": y}, priors={"x": (-5, 5)})
+    answer = sddr.savage_dickey(extended, {"x": 0}, base=sddr.load({"y": y}))
+    height = line(answer.plot(ax=ax), "posterior there").get_ydata()[0]
+    assert height == pytest.approx(0.1 * math.exp(answer.ln_b01))
+
+
 def test_a_result_whose_chain_has_changed_is_drawn_alone(tmp_path, ax):
     answer = sddr.savage_dickey(write_run(tmp_path / "run", w=W), {"w": -1}, burn_in=0, **SMOOTH)
     gc.collect()
