@@ -28,7 +28,9 @@ def largest_gap(posterior: Posterior, sampled: Array, drawn: Array, leeway: floa
     expected = masses @ drawn
     variance, noise = np.array([masses, masses**2]) @ (drawn - expected) ** 2
     noise += leeway**2 * variance
-    offsets = (sampled - expected) * (posterior.ratio / (space.weights @ posterior.ratio))[:, None]
+    offsets = (sampled - expected) * (
+        posterior.whole_ratio / (space.weights @ posterior.whole_ratio)
+    )[:, None]
     gaps = np.abs(space.weights @ offsets)
     # Rows that miss a tail by chance understate its variance, so the fit's own is a floor.
     shortfall = np.maximum(variance / (space.weights @ offsets**2 + 1e-300), 1)
@@ -77,7 +79,10 @@ def emptiness(posterior: Posterior, tested: Array, drawn_tested: Array) -> tuple
     rows, draws = np.arange(count), np.arange(len(whole.u))
     blocks = rows * _BLOCKS // count if space.is_markov else rows % _BLOCKS
     halves = blocks % 2, draws * 2 // len(draws)
-    masses = space.weights * posterior.ratio / (space.weights @ posterior.ratio), whole.weights
+    masses = (
+        space.weights * posterior.whole_ratio / (space.weights @ posterior.whole_ratio),
+        whole.weights,
+    )
     points = [np.vstack([tested.T, space.u.T]), np.vstack([drawn_tested.T, whole.u.T])]
     points = [x.clip(-_GRID_END, _GRID_END).astype("f") + _GRID_END for x in points]
     visits = min(3 * space.n_eff, kish_size(space.weights))  # A chain soon forgets a small cell.
@@ -99,7 +104,7 @@ def emptiness(posterior: Posterior, tested: Array, drawn_tested: Array) -> tuple
             cell, visitor = places[0] // 2, np.zeros(side**2, int)
             visitor[cell] = blocks
             lonely = seen[np.bincount(cell, visitor[cell] != blocks, side**2) == 0].sum()
-            excess = expected[~seen.any(axis=1)].sum() - lonely
+            excess = expected[np.bincount(cell, minlength=side**2) == 0].sum() - lonely
             noise = np.sqrt(2 * lonely + 4 + (_LEAST_VOID * visits) ** 2)
             voids.append((excess / noise - _CHANCE_VOID, excess / visits))
     sigmas = largest_gap(posterior, scores[0][:, None], scores[1][:, None], _LEEWAY / 2)

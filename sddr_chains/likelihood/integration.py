@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..common.arrays import Array
+from ..common.arrays import Array, kish_size
 from ..common.lattice import lattice
 from .proposal import Mixture
 from .space import Untrusted
@@ -16,7 +16,7 @@ Integrand = Callable[[Array], tuple[Array, Array]]
 
 _BATCH = 4000
 _FEWEST_BATCHES, _MOST_BATCHES = 5, 20
-_MOST_ADAPTATIONS = 5
+_MOST_ADAPTATIONS = 4
 _EFFICIENT = 0.3  # effective draws per draw, at which the proposal is left as it is
 _GOAL = 0.001  # the error in ln of the integral
 
@@ -28,6 +28,7 @@ class Integral:
     u: Array
     ln_weights: Array  # (2, n)
     batches: int = 1
+    ln_cap: float = np.inf  # No draw weighs more than this.
 
     @cached_property
     def values(self) -> Array:
@@ -47,10 +48,10 @@ class Integral:
         shares = self.weights.reshape(self.batches, -1).sum(axis=1)
         return float(shares.std(ddof=1) * self.batches**0.5) if self.batches > 1 else 0.0
 
-    def capped(self) -> "Integral":
-        """With no draw weighing more than √n mean draws (Ionides 2008)."""
-        cap = self.values[:, None] + np.log(len(self.u)) / 2
-        return replace(self, ln_weights=np.minimum(self.ln_weights, cap))
+    def capped(self, most: float) -> "Integral":
+        """With no draw weighing more than so many mean draws."""
+        ln_cap = float(self.values.mean() + np.log(most))
+        return replace(self, ln_weights=np.minimum(self.ln_weights, ln_cap), ln_cap=ln_cap)
 
     def times(self, ln_factor: Array) -> "Integral":
         return replace(self, ln_weights=self.ln_weights + ln_factor)
@@ -67,17 +68,24 @@ def draw(
     return np.vstack(y), Integral(np.vstack(u), ln_weights, batches)
 
 
-def integrate(integrand: Integrand, mixture: Mixture, rng: np.random.Generator) -> Integral:
-    """Adapt the mixture to the integrand, then draw as much as the noise calls for."""
-    for _ in range(_MOST_ADAPTATIONS):
+def integrate(
+    integrand: Integrand, mixture: Mixture, rng: np.random.Generator
+) -> tuple[Mixture, Integral]:
+    """Adapt the mixture to the integrand, then draw as much as the noise calls for.
+
+    Returns the proposal that was drawn from, and the integral.
+    """
+    for count in range(_MOST_ADAPTATIONS):
         y, trial = draw(integrand, mixture, rng, 1 + mixture.dimension // 8)
+        weights = trial.weights
+        efficient = kish_size(weights) > _EFFICIENT * len(y)
         # Capping the largest weights keeps a poor start from collapsing onto one draw.
-        capped = min(10 + mixture.dimension, int(np.count_nonzero(trial.weights)))
-        mixture = mixture.refit(y, np.minimum(trial.weights, np.sort(trial.weights)[-capped]), 4)
-        if 1 / (trial.weights @ trial.weights) > _EFFICIENT * len(y):
+        capped = min(3 if efficient else 10 + mixture.dimension, int(np.count_nonzero(weights)))
+        mixture = mixture.refit(y, np.minimum(weights, np.sort(weights)[-capped]), 6)
+        if efficient and (count or mixture.dimension < 8):
             break
     first = draw(integrand, mixture, rng, _FEWEST_BATCHES)[1]
     batches = min(int(_FEWEST_BATCHES * (first.error / _GOAL) ** 2), _MOST_BATCHES)
     more = draw(integrand, mixture, rng, max(batches - _FEWEST_BATCHES, 1))[1]
     u, ln_weights = np.vstack([first.u, more.u]), np.hstack([first.ln_weights, more.ln_weights])
-    return Integral(u, ln_weights, first.batches + more.batches).capped()
+    return mixture.widened(), Integral(u, ln_weights, first.batches + more.batches)

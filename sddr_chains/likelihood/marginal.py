@@ -107,7 +107,9 @@ class Marginal:
     def _corrected(self, section: Integral, kernels: Array, offsets: Array) -> Estimate:
         """The section, normalised by the widest neighbourhood that no smaller one contradicts."""
         found, *finer = (
-            self.posterior.normalise(section, _centred(self._weights * kernel, offsets, tilt))
+            self.posterior.normalise(
+                section, _centred(self._weights * kernel, offsets, tilt), is_section=True
+            )
             for kernel, (*_, tilt) in zip(kernels.T, _NEIGHBOURHOODS, strict=True)
         )
         for closer in finer:
@@ -129,9 +131,8 @@ class Marginal:
 
     def _nearest(self, points: Array, distance: Array) -> Array:
         """The rows nearest the section, without those far less probable than its own points."""
-        restored = sum(omission.at_rows for omission in self.posterior.restored)
         floor = np.quantile(self.posterior(points).max(axis=0), 0.1, method="lower") - 2
-        rows = np.flatnonzero((self.space.log_posterior + restored > floor) & (self._weights > 0))
+        rows = np.flatnonzero((self.posterior.log_posterior > floor) & (self._weights > 0))
         _require_near(distance[rows].min(initial=np.inf))
         return rows[np.argsort(distance[rows])]
 

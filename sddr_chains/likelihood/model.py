@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..common.arrays import Array, quantile
-from .network import fit_network
-from .polynomial import Points, fit_polynomial
+from .network import Network, fit_network
+from .polynomial import Points, Polynomial, fit_polynomial
 from .space import Space, Untrusted
 from .straightening import Straightening
 from .terms import quadratic
 
 _GOOD_ENOUGH = 0.015  # a polynomial's held-out miss below which a network would add nothing
-_LEAST_SHARE = 0.3  # of a polynomial or network in a fit; with less it is not worth evaluating
+_SHARES = (0.0, 0.3, 0.5, 0.65, 1.0)  # A smaller share of either would not repay its time.
 _POLYNOMIAL_ROWS = 2200  # and three more for each term of the quadratic
 _HIGHEST_DEGREE = 10
 _CHUNK = 2048  # points evaluated at once
@@ -39,25 +39,25 @@ class Model:
             )
         some = [_outermost(own, _POLYNOMIAL_ROWS + 3 * terms) for own in rows]
         points = [Points(self._variables(space.u[i]), target[i], weights[i]) for i in some]
-        self._polynomials = [
-            fit_polynomial(points[k], points[1 - k], starts, _HIGHEST_DEGREE, space.bounds)
-            for k in (0, 1)
-        ]
-        held_out = Points(
-            np.hstack([own.v for own in points]),
-            np.concatenate([own.target for own in points]),
-            np.concatenate([own.weights for own in points]),
-        )
-        by_polynomial = np.concatenate([self._polynomials[1 - k](points[k].v) for k in (0, 1)])
-        self._share = 0.0  # the networks'
+        z = self._variables(space.u)[d:].T
+
+        def polynomial(k: int) -> Polynomial:
+            return fit_polynomial(points[k], points[1 - k], starts, _HIGHEST_DEGREE, space.bounds)
+
+        def network(k: int) -> Network:
+            return fit_network(z[rows[k]], target[rows[k]], weights[rows[k]])
+
+        # The first half's fits settle the networks' share, so the second makes only what is used.
+        self._polynomials, self._share, held_out = [polynomial(0)], 0.0, points[1]
+        by_polynomial = self._polynomials[0](held_out.v)
         if held_out.miss(by_polynomial) > _GOOD_ENOUGH:
-            z = self._variables(space.u)[d:].T
-            self._networks = [fit_network(z[i], target[i], weights[i]) for i in rows]
-            by_network = np.concatenate([self._networks[1 - k](z[some[k]]) for k in (0, 1)])
-            self._share = min(
-                [0.0, *np.linspace(_LEAST_SHARE, 1 - _LEAST_SHARE, 5), 1.0],
-                key=lambda share: held_out.miss(share * by_network + (1 - share) * by_polynomial),
-            )
+            self._networks = [network(0)]
+            change = self._networks[0](z[some[1]]) - by_polynomial
+            self._share = min(_SHARES, key=lambda s: held_out.miss(by_polynomial + s * change))
+        if self._share < 1:
+            self._polynomials.append(polynomial(1))
+        if self._share > 0:
+            self._networks.append(network(1))
 
     def __call__(self, u: Array) -> Array:
         """Both fits at (n, d) points, as a (2, n) array."""

@@ -21,6 +21,7 @@ _LARGEST_MISFIT = 2.0  # With more, one row could outweigh its neighbours.
 _MOST_APART = 1.0  # A fit that is this far above the other is running away,
 _CEILING = 3.0  # as is one this far above the best row.
 _MARGIN = 6.0  # The fits end so many standard deviations beyond the rows, so integrals are finite.
+_HEAVIEST = 40  # No draw weighs more than so many mean draws.
 _MOST_TILTED_WALLS = 3
 _DECISIVE = 4.0  # At these ln odds the rows have decided whether the column lacks a term.
 
@@ -64,7 +65,12 @@ class Posterior:
                 break
             self.walls.append(wall)
             draws = draws.times(ln_inside([wall], draws.u))
-        self.whole = integrate(self._integrand, self._chart.mixture, self._rng)
+        proposal, whole = integrate(self._integrand, self._chart.mixture, self._rng)
+        # Where the proposal falls short of q, as in a far tail, the rows count what it misses.
+        self.whole, y = whole.capped(_HEAVIEST), self._chart.coordinates(space.u)
+        ln_weights = self.log_posterior + self.misfit + self._chart.points(y)[1]
+        excess = np.maximum(ln_weights - proposal.ln_density(y) - self.whole.ln_cap, 0)
+        self.whole_ratio = self.ratio * np.exp(-excess)
 
     def __call__(self, u: Array) -> Array:
         """ln q by each fit at (n, d) points, as a (2, n) array."""
@@ -75,6 +81,11 @@ class Posterior:
         fitted[fitted > self.space.log_posterior.max() + _CEILING] = -np.inf
         values[:, inside] = fitted + sum(omission.at(u[inside]) for omission in self.restored)
         return values + ln_inside(self.walls, u)
+
+    @property
+    def log_posterior(self) -> Array:
+        """The column at each row, with what it lacks put back."""
+        return self.space.log_posterior + sum(omission.at_rows for omission in self.restored)
 
     @property
     def scatter(self) -> float:
@@ -94,14 +105,18 @@ class Posterior:
         """q over the column's posterior at each row. So weighted, the rows are draws from q."""
         return np.exp(self._held_out(self.misfit + ln_inside(self.walls, self.space.u)))
 
-    def normalise(self, integral: Integral, weights: Array) -> Estimate:
+    def normalise(
+        self, integral: Integral, weights: Array, *, is_section: bool = False
+    ) -> Estimate:
         """ln of the column's own integral Z, from q's integral Q and the rows that sample it.
 
         1/Z is the mean of q / (Q L π) over the rows, for any q within the posterior's limits. So a
         poor fit costs noise and not bias. That noise is in the influence, not yet in the error.
         """
         middle = integral.values.mean()
-        ratio = self.ratio * self._held_out(np.exp(middle - integral.values)[:, None])
+        ratio = (self.ratio if is_section else self.whole_ratio) * self._held_out(
+            np.exp(middle - integral.values)[:, None]
+        )
         weights = weights / weights.sum()
         if not (mean := weights @ ratio) > 0:
             raise Untrusted("its fit gives the test point no probability")
@@ -117,7 +132,7 @@ class Posterior:
 
     def _survey(self) -> Integral:
         """Draws from q that stay near the rows, however wrong the column may be."""
-        return draw(self._integrand, self._chart.mixture, self._rng, 4)[1].capped()
+        return draw(self._integrand, self._chart.mixture, self._rng, 4)[1].capped(_HEAVIEST)
 
     def _find_bounds(self, draws: Integral) -> Integral:
         """Add the walls in single parameters, and return draws from within them."""

@@ -21,14 +21,19 @@ class Chart:
     """
 
     def __init__(self, u: Array, bounds: Array, straightening: Straightening) -> None:
-        self._straightening, y = straightening, straightening.forward(u)
         loose = np.diag(np.linalg.inv(np.atleast_2d(np.cov(u.T)))) < _LOOSE**-2
-        self._pressed = loose & (y == u).all(axis=0) & (np.abs(bounds) < _PRESSED).any(axis=0)
+        untouched = (straightening.forward(u) == u).all(axis=0)
+        self._straightening = straightening
+        self._pressed = loose & untouched & (np.abs(bounds) < _PRESSED).any(axis=0)
         self._first, last = ndtr(bounds[:, self._pressed] / _WIDTH)
         self._span = last - self._first
+        self.mixture = Mixture.fit(self.coordinates(u), int(np.clip(72 // u.shape[1], 4, 8)))
+
+    def coordinates(self, u: Array) -> Array:
+        y = self._straightening.forward(u)
         share = (ndtr(u[:, self._pressed] / _WIDTH) - self._first) / self._span
         y[:, self._pressed] = ndtri(np.clip(share, 1e-5, 1 - 1e-5))
-        self.mixture = Mixture.fit(y, int(np.clip(72 // u.shape[1], 4, 8)))
+        return y
 
     def points(self, y: Array) -> tuple[Array, Array]:
         """The points u, and ln |du/dy|."""

@@ -49,7 +49,7 @@ def undeclared_bounds(space: Space, draws: Integral) -> list[Wall]:
     crossed, walls = outside.sum(axis=0), []
     for side, height, there, beyond in zip(sides, heights, drawn, outside, strict=True):
         masses = draws.weights * (crossed == beyond)  # within the rows in every other parameter
-        if _stops_dead(space, space.weights, height, there, masses, height.max()):
+        if _filling(space, space.weights, height, there, masses, height.max()) > _LEAST_FILLED:
             blur = height.max() - quantile(height, 1 - min(1 / space.n_eff, 0.5), space.weights)
             walls.append(Wall(np.array([side, side]), np.full((2, 1), height.max()), float(blur)))
     return walls
@@ -69,52 +69,54 @@ def tilted_wall(space: Space, draws: Integral, inside: Array) -> Wall | None:
     # step from the rows' mean to the fit's.
     sides = np.hstack([np.linalg.inv(whiten), -np.linalg.inv(whiten)])
     missed = masses @ (drawn @ sides > np.quantile(space.typical @ whiten @ sides, 0.995, axis=0))
-    normals, limits, blurs = [], [], []
+    normals, limits, blurs, fillings = [], [], [], []
     for own, other in (halves, halves[::-1]):
         starts = [*sides.T[np.argsort(-missed)[:2]], masses @ drawn - own @ z]
         planes = [_sharpest_plane(z[own > 0], own[own > 0], drawn, masses, n) for n in starts]
-        normal = min(planes, key=lambda plane: plane[0])[1]
+        _, normal, last = min(planes, key=lambda plane: plane[0])
         height, there = z @ normal, draws.u @ (whiten @ normal)
-        last = height[own > 0].max()
-        if not _stops_dead(space, other, height, there, draws.weights, last):
+        fillings.append(_filling(space, other, height, there, draws.weights, last))
+        if not fillings[-1]:
             return None
         margin = _MARGIN * max(other @ (height > last), 1 / space.n_eff / 2)
         limit = float(quantile(height, 1 - min(margin, 0.5), own))
         normals.append(whiten @ normal)
         limits.append([limit])
-        blurs.append(last - limit)
-    return Wall(np.array(normals), np.array(limits), float(np.mean(blurs)))
+        blurs.append(abs(last - limit))
+    wall = Wall(np.array(normals), np.array(limits), float(np.mean(blurs)))
+    return wall if np.mean(fillings) > _LEAST_FILLED else None
 
 
-def _stops_dead(
+def _filling(
     space: Space, weights: Array, height: Array, drawn: Array, masses: Array, limit: float
-) -> bool:
-    """Whether the rows fill the layer just inside a limit, and shun the fit's mass beyond it.
+) -> float:
+    """The rows' mass over the fit's in the layer just inside a limit; 0 unless they stop there.
 
-    A column that is merely too wide fails this, since its rows thin out gradually.
+    It is near one at a wall. Rows that thin out gradually give less, as when the column is too
+    wide or the chain has failed to enter a narrow tail.
     """
     inside = drawn <= limit
     if not masses @ inside > 0:
-        return False
+        return 0.0
     masses = masses / (masses @ inside)
     beyond = masses[~inside].sum() - 2 * np.linalg.norm(
         masses[~inside]
     )  # A few heavy draws are noise.
     layer = min(beyond, _THICKEST_LAYER)
     if layer < _FEWEST_VISITS * (weights @ weights) / 4:
-        return False
+        return 0.0
     in_layer = height > quantile(drawn[inside], 1 - layer, masses[inside])
     filled, leaked = weights @ (in_layer & (height <= limit)), weights @ (height > limit)
-    if filled < _LEAST_FILLED * layer or leaked > _MOST_LEAKED * layer:
-        return False
+    if leaked > _MOST_LEAKED * layer:
+        return 0.0
     error = space.bootstrap.error(weights / np.maximum(space.weights, TINY) * (in_layer - filled))
-    return bool(filled * beyond > _FEWEST_VISITS * error**2)
+    return float(filled / layer) if filled * beyond > _FEWEST_VISITS * error**2 else 0.0
 
 
 def _sharpest_plane(
     rows: Array, weights: Array, drawn: Array, masses: Array, start: Array
-) -> tuple[float, Array]:
-    """The likeliest logistic step by which the rows differ from the draws: its cost and normal."""
+) -> tuple[float, Array, float]:
+    """The likeliest logistic step by which the rows differ from the draws: its cost, normal and place."""
 
     def cost(plane: Array) -> tuple[float, Array]:
         at_rows, kept = plane[0] - rows @ plane[1:], expit(plane[0] - drawn @ plane[1:])
@@ -126,4 +128,5 @@ def _sharpest_plane(
     normal = 5 * start / np.linalg.norm(start)
     plane = np.append(quantile(rows @ normal, 0.99, weights), normal)
     best = minimize(cost, plane, jac=True, method="L-BFGS-B", options={"maxfun": 60})
-    return float(best.fun), best.x[1:] / np.linalg.norm(best.x[1:])
+    steepness = np.linalg.norm(best.x[1:])
+    return float(best.fun), best.x[1:] / steepness, float(best.x[0] / steepness)
