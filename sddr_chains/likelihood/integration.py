@@ -76,12 +76,12 @@ def integrate(
     Returns the proposal that was drawn from, and the integral.
     """
     for count in range(_MOST_ADAPTATIONS):
-        y, trial = draw(integrand, mixture, rng, 1 + mixture.dimension // 8)
+        y, trial = draw(integrand, mixture, rng, 1 + mixture.dimension // 10)
         weights = trial.weights
         efficient = kish_size(weights) > _EFFICIENT * len(y)
         # Capping the largest weights keeps a poor start from collapsing onto one draw.
         capped = min(3 if efficient else 10 + mixture.dimension, int(np.count_nonzero(weights)))
-        mixture = mixture.refit(y, np.minimum(weights, np.sort(weights)[-capped]), 6)
+        mixture = mixture.refit(y, np.minimum(weights, np.sort(weights)[-capped]), 4)
         if efficient and (count or mixture.dimension < 8):
             break
     first = draw(integrand, mixture, rng, _FEWEST_BATCHES)[1]

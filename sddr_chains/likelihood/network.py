@@ -15,7 +15,7 @@ from .terms import evaluate, quadratic
 _BATCH = 256
 _RATE = 0.2  # over the number of parameters, counted as at least eight
 _STEPS_PER_PARAMETER, _FEWEST_STEPS = 330, 800
-_WORK = 70_000  # the most steps times parameters, which keeps a fit to about a second and a half
+_WORK = 56_000  # the most steps times parameters, which keeps a fit to about a second
 _DECAY = 15.0  # the pull of the hidden units towards zero, in rows' worth of misfit
 _OUTLIER = 3.0  # misses beyond this many mean misses pull no harder
 _SPARE_SQUARES = 8  # beyond one for each parameter
@@ -100,8 +100,9 @@ class _Descent:
 
     def move(self, gradient: Array, step: int, rate: float) -> None:
         memory = min(step + 1, self._MEMORY_STEPS)
-        self.rows += (gradient @ gradient.T - self.rows) / memory
-        self.columns += (gradient.T @ gradient - self.columns) / memory
+        if step < 8 or step % 2:  # The axes turn slowly, so half of the gradients are enough.
+            self.rows += (gradient @ gradient.T - self.rows) * (2 / (memory + 1))
+            self.columns += (gradient.T @ gradient - self.columns) * (2 / (memory + 1))
         if step < 8 or step % self._MEMORY_STEPS == 0:
             self.left, self.right = np.linalg.eigh(self.rows)[1], np.linalg.eigh(self.columns)[1]
         self.mean += (gradient - self.mean) / self._MOMENTUM_STEPS

@@ -13,6 +13,7 @@ from .terms import Dip, Term, evaluate, forward_selection
 _SHORTLIST = 350  # monomials tried in each round
 _MOST_ADDED = 450  # terms beyond the quadratic
 _MOST_ROUNDS = 12
+_LARGE = 600  # A fit that may have so many terms is slow, and gets half as many rounds.
 _STALLED = 0.8  # growth ends when two rounds leave more than this of the held-out miss
 _EXACT = 3e-5  # a mean miss that no Bayes factor could feel, even well beyond the rows
 _BINS = 24  # along each parameter, in the search for dips
@@ -73,7 +74,7 @@ def fit_polynomial(
     most = min(len(fit.terms) + _MOST_ADDED, len(points.target) // 3)
     stages: list[Polynomial] = []
     misses: list[float] = []
-    for count in range(_MOST_ROUNDS if most < 600 else 6):
+    for count in range(_MOST_ROUNDS if most < _LARGE else _MOST_ROUNDS // 2):
         stages.append(Polynomial(fit.terms, fit.coefficients, len(points.v)))
         misses.append(held_out.miss(stages[-1](held_out.v)))
         stalled = count > 1 and min(misses[-2:]) > _STALLED * min(misses[:-2])

@@ -72,8 +72,8 @@ class Mixture:
         masses = masses[masses.sum(axis=1) > 1e-3]
         shares = masses.sum(axis=1)
         means = masses @ y / shares[:, None]
-        offsets = y - means[:, None]
-        own = (offsets * masses[:, :, None]).transpose(0, 2, 1) @ offsets / shares[:, None, None]
+        scaled = ((y - mean) * np.sqrt(mass)[:, None] for mean, mass in zip(means, masses, strict=True))
+        own = np.array([offsets.T @ offsets for offsets in scaled]) / shares[:, None, None]
         # A component with few points borrows its shape from the rest.
         counts = shares**2 / (masses**2).sum(axis=1)
         borrowed = (y.shape[1] / (y.shape[1] + counts))[:, None, None]
@@ -132,8 +132,8 @@ class Mixture:
 
     def _ln_parts(self, y: Array) -> Array:
         roots = np.linalg.cholesky(self.covariances)
-        z = np.linalg.inv(roots) @ (y.T - self.means[:, :, None])
+        pairs = zip(np.linalg.inv(roots), self.means, strict=True)
+        whitened = (inverse @ y.T - (inverse @ mean)[:, None] for inverse, mean in pairs)
+        squares = np.array([np.einsum("dn,dn->n", z, z) for z in whitened])
         scale = np.log(self.shares) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
-        return scale[:, None] - 0.5 * (
-            np.einsum("kdn,kdn->kn", z, z) + y.shape[1] * np.log(2 * np.pi)
-        )
+        return scale[:, None] - (squares + y.shape[1] * np.log(2 * np.pi)) / 2

@@ -65,14 +65,15 @@ def tilted_wall(space: Space, draws: Integral, inside: Array) -> Wall | None:
     z, drawn, masses = space.u @ whiten, draws.u[picks] @ whiten, counts / _SEARCH_DRAWS
     halves = [space.weights * inside * (space.halves == k) for k in (0, 1)]
     halves = [weights / weights.sum() for weights in halves]
-    # The search starts along the two parameters with most mass beyond the rows, and along the
+    # The search starts along the parameter with most mass beyond the rows, and along the
     # step from the rows' mean to the fit's.
     sides = np.hstack([np.linalg.inv(whiten), -np.linalg.inv(whiten)])
     missed = masses @ (drawn @ sides > np.quantile(space.typical @ whiten @ sides, 0.995, axis=0))
     normals, limits, blurs, fillings = [], [], [], []
     for own, other in (halves, halves[::-1]):
-        starts = [*sides.T[np.argsort(-missed)[:2]], masses @ drawn - own @ z]
-        planes = [_sharpest_plane(z[own > 0], own[own > 0], drawn, masses, n) for n in starts]
+        starts = [*sides.T[np.argsort(-missed)[:1]], masses @ drawn - own @ z]
+        rows = np.flatnonzero(own)[:: len(own) // _SEARCH_DRAWS // 2 + 1]
+        planes = [_sharpest_plane(z[rows], own[rows] / own[rows].sum(), drawn, masses, n) for n in starts]
         _, normal, last = min(planes, key=lambda plane: plane[0])
         height, there = z @ normal, draws.u @ (whiten @ normal)
         fillings.append(_filling(space, other, height, there, draws.weights, last))
