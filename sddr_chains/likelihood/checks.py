@@ -5,8 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from ..common.arrays import Array, kish_size
+from ..common.arrays import Array
 from .posterior import Posterior
+from .space import TINY
 
 _QUIET = 2.0  # No gap of fewer standard errors matters.
 _LEEWAY = 0.03  # Real samplers miss an untested parameter's mean by about so many of its σ.
@@ -32,12 +33,13 @@ def largest_gap(posterior: Posterior, sampled: Array, drawn: Array, leeway: floa
         posterior.whole_ratio / (space.weights @ posterior.whole_ratio)
     )[:, None]
     gaps = np.abs(space.weights @ offsets)
-    # Rows that miss a tail by chance understate its variance, so the fit's own is a floor.
-    shortfall = np.maximum(variance / (space.weights @ offsets**2 + 1e-300), 1)
     # Only gaps too large even for independent rows need the bootstrap.
-    large = np.flatnonzero(gaps > _QUIET * np.sqrt(noise + space.weights**2 @ offsets**2 / 2))
-    errors = np.array([space.bootstrap.error(offsets[:, j]) for j in large])
-    sigmas = gaps[large] / np.sqrt(noise[large] + errors**2 * shortfall[large])
+    large = np.flatnonzero(gaps > _QUIET * np.sqrt(noise + variance / space.visits))
+    errors = np.array([space.bootstrap.error(offsets[:, j]) for j in large]) ** 2
+    # Rows that miss a tail by chance understate its variance, so the fit's own sets a floor.
+    errors *= np.maximum(variance[large] / (space.weights @ offsets[:, large] ** 2 + TINY), 1)
+    errors = np.maximum(errors, variance[large] / space.visits)
+    sigmas = gaps[large] / np.sqrt(noise[large] + errors)
     return float(sigmas.max(initial=0.0))
 
 
@@ -85,7 +87,7 @@ def emptiness(posterior: Posterior, tested: Array, drawn_tested: Array) -> tuple
     )
     points = [np.vstack([tested.T, space.u.T]), np.vstack([drawn_tested.T, whole.u.T])]
     points = [x.clip(-_GRID_END, _GRID_END).astype("f") + _GRID_END for x in points]
-    visits = min(3 * space.n_eff, kish_size(space.weights))  # A chain soon forgets a small cell.
+    visits = space.visits
     planes = list(product(range(tested.shape[1]), range(len(points[0]))))
     worst, scores, voids = 0.0, [np.zeros(count), np.zeros(len(draws))], []
     for size in _CELL_SIZES if planes else ():

@@ -72,7 +72,9 @@ class Mixture:
         masses = masses[masses.sum(axis=1) > 1e-3]
         shares = masses.sum(axis=1)
         means = masses @ y / shares[:, None]
-        scaled = ((y - mean) * np.sqrt(mass)[:, None] for mean, mass in zip(means, masses, strict=True))
+        scaled = (
+            (y - mean) * np.sqrt(mass)[:, None] for mean, mass in zip(means, masses, strict=True)
+        )
         own = np.array([offsets.T @ offsets for offsets in scaled]) / shares[:, None, None]
         # A component with few points borrows its shape from the rest.
         counts = shares**2 / (masses**2).sum(axis=1)

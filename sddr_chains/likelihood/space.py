@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..chains import Chain
-from ..common.arrays import Array, is_usable
+from ..common.arrays import Array, is_usable, kish_size
 from ..priors import Prior
 from ..priors.distributions import LogUniform, Uniform
 
@@ -72,6 +72,8 @@ class Space:
         self.log_posterior = column + self._ln_jacobian(self.u)
         floor = self.log_posterior.max() - 100  # Nested runs begin far lower.
         self.n_eff = self.bootstrap.n_eff(np.maximum(self.log_posterior, floor))
+        # A chain forgets a small region sooner than its mean, so it visits one more often.
+        self.visits = min(3 * self.n_eff, kish_size(self.weights))
 
         self.may_lack = curved if "priors" in chain.column_may_lack else {}
         lacks_weights = "weights" in chain.column_may_lack and np.ptp(rows.importance_weights) > 0

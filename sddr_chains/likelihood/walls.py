@@ -73,7 +73,9 @@ def tilted_wall(space: Space, draws: Integral, inside: Array) -> Wall | None:
     for own, other in (halves, halves[::-1]):
         starts = [*sides.T[np.argsort(-missed)[:1]], masses @ drawn - own @ z]
         rows = np.flatnonzero(own)[:: len(own) // _SEARCH_DRAWS // 2 + 1]
-        planes = [_sharpest_plane(z[rows], own[rows] / own[rows].sum(), drawn, masses, n) for n in starts]
+        planes = [
+            _sharpest_plane(z[rows], own[rows] / own[rows].sum(), drawn, masses, n) for n in starts
+        ]
         _, normal, last = min(planes, key=lambda plane: plane[0])
         height, there = z @ normal, draws.u @ (whiten @ normal)
         fillings.append(_filling(space, other, height, there, draws.weights, last))
