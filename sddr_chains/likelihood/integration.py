@@ -17,8 +17,8 @@ Integrand = Callable[[Array], tuple[Array, Array]]
 _BATCH = 4000
 _FEWEST_BATCHES, _MOST_BATCHES = 5, 20
 _MOST_ADAPTATIONS = 4
-_EFFICIENT = 0.3  # effective draws per draw, at which the proposal is left as it is
-_GOAL = 0.001  # the error in ln of the integral
+_EFFICIENT = 0.3  # With so many effective draws per draw, the proposal is good enough.
+_GOAL = 0.001  # This is the error sought in ln of the integral.
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Integral:
     """Draws in equally large independent batches, with their weights under each fit."""
 
     u: Array
-    ln_weights: Array  # (2, n)
+    ln_weights: Array  # Its shape is (2, n).
     batches: int = 1
     ln_cap: float = np.inf  # No draw weighs more than this.
 

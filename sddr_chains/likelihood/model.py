@@ -9,11 +9,11 @@ from .space import Space, Untrusted
 from .straightening import Straightening
 from .terms import quadratic
 
-_GOOD_ENOUGH = 0.015  # a polynomial's held-out miss below which a network would add nothing
+_GOOD_ENOUGH = 0.015  # Where a polynomial misses held-out rows by less, no network is tried.
 _SHARES = (0.0, 0.3, 0.5, 0.65, 1.0)  # A smaller share of either would not repay its time.
-_POLYNOMIAL_ROWS = 2200  # and three more for each term of the quadratic
+_POLYNOMIAL_ROWS = 2200  # A polynomial is fitted to these, and three more for each quadratic term.
 _HIGHEST_DEGREE = 10
-_CHUNK = 2048  # points evaluated at once
+_CHUNK = 2048  # So many points are evaluated at once.
 
 
 class Model:
@@ -23,10 +23,8 @@ class Model:
         self._coordinates, self._offset = coordinates, float(space.weights @ target)
         y = coordinates.forward(space.typical)
         variances, axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(y.T)))
-        self._centre, self._axes = (
-            y.mean(axis=0),
-            axes / np.sqrt(variances) / y.std(axis=0)[:, None],
-        )
+        self._centre = y.mean(axis=0)
+        self._axes = axes / np.sqrt(variances) / y.std(axis=0)[:, None]
         target, weights = target - self._offset, _fitting_weights(space)
         d = space.dimension
         starts = [quadratic(d), quadratic(d, first=d)]

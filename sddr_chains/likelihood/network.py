@@ -11,23 +11,23 @@ import numpy as np
 from ..common.arrays import Array
 from .terms import evaluate, quadratic
 
-# Chosen by the held-out scatter on Planck-like and DES-like runs, which is flat around them.
+# These were chosen by the held-out scatter on Planck-like and DES-like runs.
 _BATCH = 256
-_RATE = 0.2  # over the number of parameters, counted as at least eight
+_RATE = 0.2  # This is divided by the number of parameters, counted as at least eight.
 _STEPS_PER_PARAMETER, _FEWEST_STEPS = 330, 800
-_WORK = 56_000  # the most steps times parameters, which keeps a fit to about a second
-_DECAY = 15.0  # the pull of the hidden units towards zero, in rows' worth of misfit
-_OUTLIER = 3.0  # misses beyond this many mean misses pull no harder
-_SPARE_SQUARES = 8  # beyond one for each parameter
-_WARM_UP = 30  # steps
+_WORK = 56_000  # With no more steps times parameters than this, a fit takes about a second.
+_DECAY = 15.0  # The hidden units are drawn towards zero by so many rows' worth of misfit.
+_OUTLIER = 3.0  # A row that is missed by more than so many mean misses counts no more.
+_SPARE_SQUARES = 8  # There is also one for each parameter.
+_WARM_UP = 30  # The rate rises over so many steps.
 
 
 @dataclass(frozen=True)
 class Network:
     """r₀ − ½ (r₁² + r₂² + ...), where r is linear in the point and in one hidden layer."""
 
-    inner: Array  # (1 + d, hidden units)
-    outer: Array  # (1 + d + hidden units, 1 + squares)
+    inner: Array  # Its shape is (1 + d, hidden units).
+    outer: Array  # Its shape is (1 + d + hidden units, 1 + squares).
 
     def __call__(self, z: Array) -> Array:
         return self.layers(_with_ones(z))[0]

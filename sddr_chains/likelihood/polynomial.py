@@ -10,21 +10,22 @@ import numpy as np
 from ..common.arrays import Array
 from .terms import Dip, Term, evaluate, forward_selection
 
-_SHORTLIST = 350  # monomials tried in each round
-_MOST_ADDED = 450  # terms beyond the quadratic
+_SHORTLIST = 350  # So many monomials are tried in each round.
+_MOST_ADDED = 450  # So many terms may join those that a fit starts with.
 _MOST_ROUNDS = 12
 _LARGE = 600  # A fit that may have so many terms is slow, and gets half as many rounds.
-_STALLED = 0.8  # growth ends when two rounds leave more than this of the held-out miss
-_EXACT = 3e-5  # a mean miss that no Bayes factor could feel, even well beyond the rows
-_BINS = 24  # along each parameter, in the search for dips
-_DIP_WIDTHS = (0.12, 0.3, 0.7, 1.5, 3.0)  # in standard deviations
+_STALLED = 0.8  # Growth ends when two rounds leave more than this of the held-out miss.
+_EXACT = 3e-5  # No Bayes factor could feel this miss, even well beyond the rows.
+_BINS = 24  # Dips are looked for in so many bins of each parameter.
+_DIP_WIDTHS = (0.12, 0.3, 0.7, 1.5, 3.0)  # These are in standard deviations.
+_TAIL_WIDTHS = (1, 1.5, 2, 2.5, 3, 4, 6)  # A dip at the centre with such a width is a heavy tail.
 
 
 @dataclass(frozen=True)
 class Points:
     """Rows to fit."""
 
-    v: Array  # (variables, n)
+    v: Array  # Its shape is (variables, n).
     target: Array
     weights: Array
 
@@ -96,13 +97,13 @@ class _LeastSquares:
         self.points, self.root_weights = points, points.weights**0.5
         self.terms: list[Term] = []
         self.basis = np.zeros((0, len(points.target)))
-        self.recipe = np.zeros((0, 0))  # takes the weighted terms to the basis
+        self.recipe = np.zeros((0, 0))  # This takes the weighted terms to the basis.
         self._add(terms)
 
     def _add(self, terms: Sequence[Term]) -> None:
         values = evaluate(terms, self.points.v) * self.root_weights
         recipe = np.eye(len(terms), len(self.terms) + len(terms), len(self.terms))
-        for _ in range(2):  # a second pass mends the rounding of the first
+        for _ in range(2):  # A second pass mends the rounding of the first.
             overlap = values @ self.basis.T
             values -= overlap @ self.basis
             recipe[:, : len(self.terms)] -= overlap @ self.recipe
@@ -171,6 +172,6 @@ def _dips(fit: _LeastSquares, bounds: Array) -> list[Term]:
     ends = [bound for bound in bounds[:, j].tolist() if abs(bound) < 20]
     return [
         *(Dip(j, centre, width) for centre in centres.tolist() for width in _DIP_WIDTHS),
-        *(Dip(j, 0.0, width) for width in (1, 1.5, 2, 2.5, 3, 4, 6)),
+        *(Dip(j, 0.0, width) for width in _TAIL_WIDTHS),
         *(Dip(j, end, width) for end in ends for width in (0.0, 0.01)),
     ]

@@ -8,9 +8,9 @@ from scipy.special import ndtr, ndtri
 from ..common.arrays import Array
 from .straightening import Straightening
 
-_PRESSED = 2.5  # a bound nearer than this many standard deviations shapes the posterior
-_LOOSE = 0.6  # a parameter's width when the others are held, above which it is on no degeneracy
-_WIDTH = 1.6  # of the normal distribution whose quantiles stretch a parameter
+_PRESSED = 2.5  # A bound nearer than this many standard deviations shapes the posterior.
+_LOOSE = 0.6  # A parameter that stays this wide when the others are held is on no degeneracy.
+_WIDTH = 1.6  # Quantiles of a normal distribution of this width stretch a parameter.
 
 
 class Chart:
@@ -47,9 +47,11 @@ class Chart:
 
 @dataclass(frozen=True)
 class Mixture:
-    shares: Array  # (k,)
-    means: Array  # (k, d)
-    covariances: Array  # (k, d, d)
+    """Normal distributions, with one entry of each array for each."""
+
+    shares: Array
+    means: Array
+    covariances: Array
 
     @property
     def dimension(self) -> int:
@@ -108,15 +110,11 @@ class Mixture:
     def widened(self) -> "Mixture":
         """With heavier tails, which keep importance weights bounded."""
         d = self.dimension
+        narrow, wide = 1 + 0.25 / d**0.5, 1 + 5 / (d + 1) ** 0.7
         return Mixture(
             np.concatenate([0.8 * self.shares, 0.2 * self.shares]),
             np.concatenate([self.means, self.means]),
-            np.concatenate(
-                [
-                    self.covariances * (1 + 0.25 / d**0.5),
-                    self.covariances * (1 + 5 / (d + 1) ** 0.7),
-                ]
-            ),
+            np.concatenate([narrow * self.covariances, wide * self.covariances]),
         )
 
     def draw(self, unit: Array) -> Array:

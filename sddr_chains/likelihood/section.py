@@ -14,9 +14,9 @@ from .space import Untrusted
 from .straightening import Straightening
 
 _NEWTON_STEPS = 40
-_NUDGE = 1e-6  # for derivatives, in standard deviations
-_SOLVED = 1e-9
-_MOST_UNSOLVED = 0.002  # of the rows; beyond this the formulas have several solutions
+_NUDGE = 1e-6  # Derivatives are taken over so many standard deviations.
+_SOLVED = 1e-10
+_MOST_UNSOLVED = 0.002  # If more of the rows are not recovered, there are several solutions.
 
 
 class Section:
@@ -95,12 +95,11 @@ class Section:
                 slopes, miss = self._slopes(u, self._solved), self(u) - t
                 determinant = np.abs(np.linalg.det(slopes))
                 sound = (determinant > 1e-12) & np.isfinite(miss.sum(axis=1) + determinant)
-                going = sound & (np.abs(miss).max(axis=1) > _SOLVED / 10)
+                going = sound & (np.abs(miss).max(axis=1) > _SOLVED)
                 if not going.any():
                     break
                 step = np.linalg.solve(slopes[going], miss[going, :, None])[..., 0]
-                # A long step can leave a formula's domain, so it is shortened.
-                u[np.ix_(going, self._solved)] -= (
-                    np.clip(step, -1, 1) if None in self._lone else step
-                )
+                if None in self._lone:  # A long step can leave a formula's domain.
+                    step = np.clip(step, -1, 1)
+                u[np.ix_(going, self._solved)] -= step
             return u, np.where(sound & ~going, -np.log(determinant), -np.inf)

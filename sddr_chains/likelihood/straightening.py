@@ -5,10 +5,10 @@ import numpy as np
 from ..common.arrays import Array
 from .polynomial import Points, Polynomial, fit_polynomial
 
-_LOGS_WORTH = 0.05  # nats per row by which logarithms must improve a Gaussian's fit
-_THIN = 0.6  # a parameter's width when the others are held, below which it is on a degeneracy
-_BENT = 0.85  # a curved trend is removed if it leaves less than this of what a straight one does
-_HIGHEST_DEGREE = 5  # of a trend, which must still hold a little beyond the rows
+_LOGS_WORTH = 0.05  # Logarithms must improve a Gaussian's fit by so many nats per row.
+_THIN = 0.6  # A parameter that is narrower when the others are held is on a degeneracy.
+_BENT = 0.85  # A curved trend is removed if it leaves less than this of what a straight one does.
+_HIGHEST_DEGREE = 5  # A trend must still hold a little beyond the rows.
 
 
 class Straightening:
@@ -48,7 +48,7 @@ class Straightening:
         u, scale = y.copy(), -self._zero[self.logged]
         for j, others, trend in self._trends[::-1]:
             u[:, j] += trend(u.T[others])
-        logs = np.minimum(u[:, self.logged] / scale, 50)  # a trend may run away
+        logs = np.minimum(u[:, self.logged] / scale, 50)  # A trend may run away.
         u[:, self.logged] = scale * np.expm1(logs)
         return u, logs.sum(axis=1)
 

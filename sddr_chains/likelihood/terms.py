@@ -8,7 +8,7 @@ import numpy as np
 
 from ..common.arrays import Array
 
-_SIGNIFICANT = 12  # the fall in chi-squared that earns a term its place among hundreds tried
+_SIGNIFICANT = 12  # This fall in chi-squared earns a term its place among hundreds tried.
 
 Monomial = tuple[int, ...]
 """A product of variables, by their sorted indices. The empty one is the constant."""
@@ -57,9 +57,9 @@ def forward_selection(gram: Array, overlap: Array, size: float, most: int) -> li
     """
     left, squares = np.diag(gram), 1.0
     chosen: list[int] = []
-    taken = np.zeros((most, len(gram)))  # a Cholesky factor, pivoted by gain
+    taken = np.zeros((most, len(gram)))  # This is a Cholesky factor, pivoted by gain.
     while len(chosen) < min(most, len(gram)) and squares > 1e-6:
-        gain = overlap**2 / np.where(left > 1e-9, left, np.inf)  # less is rounding
+        gain = overlap**2 / np.where(left > 1e-9, left, np.inf)  # Less is rounding.
         k = int(gain.argmax())
         if gain[k] < _SIGNIFICANT * squares / size:
             break

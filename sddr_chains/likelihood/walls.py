@@ -11,11 +11,12 @@ from ..common.arrays import Array, quantile
 from .integration import Integral
 from .space import TINY, Space, evenly
 
-_FEWEST_VISITS = 12  # expected beyond a wall; chance gives none once in 160,000 times
-_THICKEST_LAYER = 0.1  # of the posterior, in the layer that is compared with what lies beyond
-_LEAST_FILLED = 0.7  # of the fit's mass in that layer, which the rows must hold
-_MOST_LEAKED = 0.15  # of the fit's mass beyond a tilted wall, which held-out rows may hold
-_MARGIN = 4  # a tilted wall is moved in by this many times the held-out rows that it missed
+_FEWEST_VISITS = 12  # Where so many visits are expected, chance gives none once in 160,000 times.
+_THICKEST_LAYER = 0.1  # The layer inside a wall holds as much mass as lies beyond, up to this.
+_LEAST_FILLED = 0.7  # The rows must hold this share of the fit's mass in that layer,
+_MOST_LEAKED = 0.15  # and held-out rows no more than this share of it beyond the wall.
+_MARGIN = 4  # A tilted wall is moved in by this many times the held-out rows that lay beyond it.
+_FIRST_STEEPNESS = 5.0  # The search for a plane starts from a step this steep, per σ.
 _SEARCH_DRAWS = 10_000
 
 
@@ -23,9 +24,9 @@ _SEARCH_DRAWS = 10_000
 class Wall:
     """Each fit is zero where u · normal exceeds its limit."""
 
-    normals: Array  # (2, d)
-    limits: Array  # (2, 1)
-    blur: float  # how far from there the true wall may be
+    normals: Array  # There is one for each fit.
+    limits: Array
+    blur: float  # The true wall may be this far from there.
 
     def beyond(self, u: Array, inset: float = 0.0) -> Array:
         return self.normals @ u.T > self.limits - inset
@@ -48,7 +49,7 @@ def undeclared_bounds(space: Space, draws: Integral) -> list[Wall]:
     outside = drawn > heights.max(axis=1)[:, None]
     crossed, walls = outside.sum(axis=0), []
     for side, height, there, beyond in zip(sides, heights, drawn, outside, strict=True):
-        masses = draws.weights * (crossed == beyond)  # within the rows in every other parameter
+        masses = draws.weights * (crossed == beyond)  # These cross no other parameter's range.
         if _filling(space, space.weights, height, there, masses, height.max()) > _LEAST_FILLED:
             blur = height.max() - quantile(height, 1 - min(1 / space.n_eff, 0.5), space.weights)
             walls.append(Wall(np.array([side, side]), np.full((2, 1), height.max()), float(blur)))
@@ -71,21 +72,21 @@ def tilted_wall(space: Space, draws: Integral, inside: Array) -> Wall | None:
     missed = masses @ (drawn @ sides > np.quantile(space.typical @ whiten @ sides, 0.995, axis=0))
     normals, limits, blurs, fillings = [], [], [], []
     for own, other in (halves, halves[::-1]):
-        starts = [*sides.T[np.argsort(-missed)[:1]], masses @ drawn - own @ z]
+        starts = [sides[:, missed.argmax()], masses @ drawn - own @ z]
         rows = np.flatnonzero(own)[:: len(own) // _SEARCH_DRAWS // 2 + 1]
         planes = [
             _sharpest_plane(z[rows], own[rows] / own[rows].sum(), drawn, masses, n) for n in starts
         ]
-        _, normal, last = min(planes, key=lambda plane: plane[0])
+        _, normal, place = min(planes, key=lambda plane: plane[0])
         height, there = z @ normal, draws.u @ (whiten @ normal)
-        fillings.append(_filling(space, other, height, there, draws.weights, last))
+        fillings.append(_filling(space, other, height, there, draws.weights, place))
         if not fillings[-1]:
             return None
-        margin = _MARGIN * max(other @ (height > last), 1 / space.n_eff / 2)
+        margin = _MARGIN * max(other @ (height > place), 1 / space.n_eff / 2)
         limit = float(quantile(height, 1 - min(margin, 0.5), own))
         normals.append(whiten @ normal)
         limits.append([limit])
-        blurs.append(abs(last - limit))
+        blurs.append(abs(place - limit))
     wall = Wall(np.array(normals), np.array(limits), float(np.mean(blurs)))
     return wall if np.mean(fillings) > _LEAST_FILLED else None
 
@@ -102,9 +103,8 @@ def _filling(
     if not masses @ inside > 0:
         return 0.0
     masses = masses / (masses @ inside)
-    beyond = masses[~inside].sum() - 2 * np.linalg.norm(
-        masses[~inside]
-    )  # A few heavy draws are noise.
+    outside = masses[~inside]
+    beyond = outside.sum() - 2 * np.linalg.norm(outside)  # A few heavy draws may be noise.
     layer = min(beyond, _THICKEST_LAYER)
     if layer < _FEWEST_VISITS * (weights @ weights) / 4:
         return 0.0
@@ -119,7 +119,7 @@ def _filling(
 def _sharpest_plane(
     rows: Array, weights: Array, drawn: Array, masses: Array, start: Array
 ) -> tuple[float, Array, float]:
-    """The likeliest logistic step by which the rows differ from the draws: its cost, normal and place."""
+    """The cost, normal and place of the likeliest logistic step between rows and draws."""
 
     def cost(plane: Array) -> tuple[float, Array]:
         at_rows, kept = plane[0] - rows @ plane[1:], expit(plane[0] - drawn @ plane[1:])
@@ -128,7 +128,7 @@ def _sharpest_plane(
         slope = np.append(by_draws.sum() - by_rows.sum(), by_rows @ rows - by_draws @ drawn)
         return np.log(total) - weights @ log_expit(at_rows), slope
 
-    normal = 5 * start / np.linalg.norm(start)
+    normal = _FIRST_STEEPNESS * start / np.linalg.norm(start)
     plane = np.append(quantile(rows @ normal, 0.99, weights), normal)
     best = minimize(cost, plane, jac=True, method="L-BFGS-B", options={"maxfun": 60})
     steepness = np.linalg.norm(best.x[1:])

@@ -1,11 +1,13 @@
-"""The log-posterior's precision where it is sound, and the fallback where it is not."""
+"""The log-posterior's precision where it is sound, and its error where the fit is strained."""
 
 import numpy as np
 import pytest
-from samplers import assert_agrees, chain_of, correlated_normals, metropolis, normal_ln_b01
+from samplers import assert_agrees, chain_of, correlated_normals, normal_ln_b01
 from scipy import special, stats
+from threadpoolctl import threadpool_limits
 
 import sddr_chains as sddr
+from sddr_chains.estimators.fit import fit_of
 
 
 def normals(seed, dimension=4, rows=2500):
@@ -24,10 +26,6 @@ def curved(seed, shape=stats.norm, dimension=4):
     x[..., 1] += 0.7 * a + 0.05 * a**2
     x[..., 2] = 0.5 * x[..., 1] + np.exp(0.05 * a) * z[..., 2]
     return x, shape.logpdf(a) + standard_normal(z[..., 1:]) - 0.05 * a + 700
-
-
-def fell_back(result):
-    return result.method == "smooth" and any("was not used" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(
@@ -79,71 +77,97 @@ def test_a_thin_power_law_degeneracy():
     assert_agrees(result, normal_ln_b01(2), 0.02)
 
 
-def test_nuisance_bounds_that_are_not_stated_are_found():
-    z = normals(6, 3)
-    x = np.concatenate([z[..., :1], special.ndtr(z[..., 1:])], axis=-1)
-    chain = sddr.Chain.from_arrays(
-        list(x),
-        list("abc"),
-        log_posterior=list(standard_normal(z[..., :1])),
-        priors={"a": (-20, 20)},
-    )
-    assert_agrees(sddr.savage_dickey(chain, {"a": 2}), normal_ln_b01(2), 0.02)
+def test_a_chi_squared_that_no_short_polynomial_follows():
+    z = normals(12, 6)
+    x = z.copy()
+    for j in range(1, 6):
+        x[..., j] += 0.7 * np.sin(1.3 * x[..., j - 1] + j)
+    chain = chain_of(x, standard_normal(z))
+    assert_agrees(sddr.savage_dickey(chain, {"a": 2}), normal_ln_b01(2), 0.025)
 
 
-CUTS = {
-    "straight": lambda x: x[..., 0] + x[..., 1] < 2,
-    "curved": lambda x: x[..., 1] + 0.3 * x[..., 0] ** 2 < 1.5,
-    "ball": lambda x: (x**2).sum(axis=-1) < 6,
-    "notch": lambda x: (x[..., 0] < 1) | (x[..., 1] < 0.8),
-}
+@pytest.mark.parametrize(
+    ("point", "ln_density"),
+    [
+        ({"a + 2 * b": 4}, stats.norm.logpdf(4, 0, 5**0.5)),
+        ({"exp(a - b)": 10}, stats.lognorm.logpdf(10, 2**0.5)),
+        ({"a + b": 2, "c": 1}, stats.norm.logpdf(2, 0, 2**0.5) + stats.norm.logpdf(1)),
+    ],
+    ids=["linear", "curved", "joint"],
+)
+def test_a_formula_of_the_parameters_uses_the_fit(point, ln_density):
+    x = normals(13, 3)
+    result = sddr.savage_dickey(chain_of(x, standard_normal(x)), point)
+    assert result.method == "surrogate"
+    assert_agrees(result, ln_density - result.ln_prior, 0.03)
 
 
-@pytest.mark.parametrize("name", CUTS)
-def test_an_undeclared_cut_is_not_integrated_through(name):
-    rng, allowed = np.random.default_rng(7), CUTS[name]
-    x, level = metropolis(
-        lambda x: np.where(allowed(x), standard_normal(x), -np.inf),
-        np.zeros((4, 3)),
-        1.2,
-        6000,
-        rng,
-    )
-    draws = rng.normal(size=(1_000_000, 3))
-    overall = allowed(draws).mean()
-    draws[:, 0] = 1.6
-    change = np.log(allowed(draws).mean() / overall)
-    assert change < -0.07  # far more than the surrogate's usual error
-    result = sddr.savage_dickey(chain_of(x, level), {"a": 1.6})
-    assert_agrees(result, normal_ln_b01(1.6) + change, 0.2)
-    assert any("declared" in note or "log-posterior" in note for note in result.notes)
+def test_a_formula_with_two_solutions_is_left_to_the_positions():
+    x = normals(14, 2)
+    result = sddr.savage_dickey(chain_of(x, standard_normal(x)), {"(a - 0.5)**2": 2})
+    assert result.method == "smooth"
+    assert any("single out" in note for note in result.notes)
 
 
-FAULTS = {
-    "negated": lambda x, rng: -standard_normal(x),
-    "constant": lambda x, rng: np.zeros(x.shape[:2]),
-    "noisy": lambda x, rng: standard_normal(x) + rng.normal(size=x.shape[:2]),
-    "dropped column": lambda x, rng: standard_normal(x) - rng.normal(size=x.shape[:2]) ** 2 / 2,
-}
+def test_a_corner_in_five_parameters():
+    x = np.random.default_rng(15).exponential(size=(1, 4000, 6))
+    chain = chain_of(x, -x.sum(axis=-1), priors=dict.fromkeys("abcdef", (0, 20)))
+    assert_agrees(sddr.savage_dickey(chain, dict.fromkeys("abcde", 0)), 5 * np.log(20), 0.03)
 
 
-@pytest.mark.parametrize("name", FAULTS)
-def test_a_faulty_column_gives_the_positions_answer_and_says_why(name):
-    x = normals(8)
-    chain = chain_of(x, FAULTS[name](x, np.random.default_rng(0)), burn_in=0)
-    result = sddr.savage_dickey(chain, {"a": 2})
-    assert fell_back(result)
-    assert result.ln_b01 == sddr.savage_dickey(chain, {"a": 2}, method="smooth").ln_b01
-    with pytest.raises(sddr.Refusal, match="log-posterior cannot be used"):
-        sddr.savage_dickey(chain, {"a": 2}, method="surrogate")
+@pytest.mark.parametrize(("power", "largest_error"), [(0.5, 0.02), (0.3, 0.4)])
+def test_a_cusp_at_a_bound(power, largest_error):
+    rng, grid = np.random.default_rng(16), np.linspace(0, 30, 300_001)
+    density = np.exp(2 * grid**power - grid / 2)
+    a = np.interp(rng.random(4000), density.cumsum() / density.sum(), grid)
+    x = np.column_stack([a, rng.normal(size=4000)])[None]
+    column = 2 * a**power - a / 2 + standard_normal(x[..., 1:])
+    result = sddr.savage_dickey(chain_of(x, column, priors={"a": (0, 30)}), {"a": 0})
+    assert_agrees(result, -np.log(density.mean()), largest_error)
 
 
-def test_slight_noise_widens_the_error_but_still_helps():
-    x = normals(9)
-    level = standard_normal(x) + 0.2 * np.random.default_rng(0).normal(size=x.shape[:2])
-    result = sddr.savage_dickey(chain_of(x, level), {"a": 2.5})
-    assert_agrees(result, normal_ln_b01(2.5), 0.04)
-    assert result.error > 0.008
+def scores(shape, point, noise, seeds):
+    """Each estimate's miss over its error, for two parameters and a column with some noise."""
+    found = []
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        x = np.column_stack([shape.rvs(2000, random_state=rng), rng.normal(size=2000)])[None]
+        column = shape.logpdf(x[..., 0]) + standard_normal(x[..., 1:])
+        chain = chain_of(x, column + noise * rng.normal(size=2000), half_width=100, burn_in=0)
+        result = sddr.savage_dickey(chain, {"a": point})
+        if result.status == "estimate":
+            found.append((result.ln_b01 - shape.logpdf(point) - np.log(200)) / result.error)
+    return np.array(found)
+
+
+def test_the_error_from_a_noisy_column_is_neither_too_small_nor_too_large():
+    assert 0.4 < np.sqrt(np.mean(scores(stats.norm(), 2.3, 0.1, range(8)) ** 2)) < 1.6
+
+
+@pytest.mark.parametrize(
+    ("shape", "point"),
+    [(stats.norm(), 5.0), (stats.skewnorm(3), -1.6), (stats.logistic(), 10.5)],
+    ids=["normal", "steep", "long"],
+)
+def test_the_error_holds_beyond_the_last_row(shape, point):
+    found = scores(shape, point, 0, range(6))
+    assert len(found) >= 3 and np.abs(found).max() < 2.5
+
+
+def test_the_rows_normalise_the_fit():
+    x, column = curved(17)
+    found = fit_of(chain_of(x, column)).surrogate.ln_normalisation
+    assert abs(found.value - 700 - 1.5 * np.log(2 * np.pi)) < 3 * found.error < 0.02
+
+
+def test_threads_change_no_digit():
+    x, column = curved(18)
+    column += 0.05 * np.random.default_rng(0).normal(size=column.shape)
+    results = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            results.append(sddr.savage_dickey(chain_of(x, column), {"a": 2}).ln_b01)
+    assert results[0] == pytest.approx(results[1], abs=1e-9)
 
 
 def test_digits_repeat_and_a_seed_moves_them_within_the_error():
