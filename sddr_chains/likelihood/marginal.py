@@ -71,8 +71,10 @@ class Marginal:
         offsets = (self._sampled - t) @ self._whiten
         distance = np.linalg.norm(offsets, axis=1)
         _require_near(distance.min())
+        # A section beyond the rows in the tested quantities lies beyond them in others too.
+        margin = 1 + 4 * np.partition(distance, 4)[4]
         if not self._latest or self._latest[0] != tuple(point):  # Curves over priors reuse it.
-            self._latest = tuple(point), self.section.integrate(t, self._numerator)
+            self._latest = tuple(point), self.section.integrate(t, self._numerator, margin)
         section = self._latest[1]
         whole = posterior.whole.times(self._ln_factor(denominator, posterior.whole.u))
 
@@ -131,7 +133,7 @@ class Marginal:
 
     def _nearest(self, points: Array, distance: Array) -> Array:
         """The rows nearest the section, without those far less probable than its own points."""
-        floor = np.quantile(self.posterior(points).max(axis=0), 0.1, method="lower") - 2
+        floor = np.quantile(self.posterior(points, np.inf).max(axis=0), 0.1, method="lower") - 2
         rows = np.flatnonzero((self.posterior.log_posterior > floor) & (self._weights > 0))
         _require_near(distance[rows].min(initial=np.inf))
         return rows[np.argsort(distance[rows])]

@@ -103,14 +103,15 @@ class _LeastSquares:
     def _add(self, terms: Sequence[Term]) -> None:
         values = evaluate(terms, self.points.v) * self.root_weights
         recipe = np.eye(len(terms), len(self.terms) + len(terms), len(self.terms))
-        for _ in range(2):  # A second pass mends the rounding of the first.
+        for _ in range(2 if self.terms else 1):  # A second pass mends the rounding of the first.
             overlap = values @ self.basis.T
             values -= overlap @ self.basis
             recipe[:, : len(self.terms)] -= overlap @ self.recipe
-        gram = values @ values.T
-        inverse = np.linalg.inv(np.linalg.cholesky(gram + np.diag(1e-13 * np.diag(gram))))
-        self.basis = np.vstack([self.basis, inverse @ values])
-        self.recipe = np.vstack([np.pad(self.recipe, ((0, 0), (0, len(terms)))), inverse @ recipe])
+            gram = values @ values.T
+            inverse = np.linalg.inv(np.linalg.cholesky(gram + np.diag(1e-13 * np.diag(gram))))
+            values, recipe = inverse @ values, inverse @ recipe
+        self.basis = np.vstack([self.basis, values])
+        self.recipe = np.vstack([np.pad(self.recipe, ((0, 0), (0, len(terms)))), recipe])
         self.terms = [*self.terms, *terms]
         self.residual, components = (
             self.points.target * self.root_weights,
@@ -141,13 +142,13 @@ def _monomials(fit: _LeastSquares, degree: int) -> list[Term]:
     children: dict[Term, None] = {}
     have = set(fit.terms)
     for place in np.argsort(-score, axis=None)[: 8 * _SHORTLIST].tolist():
-        parent, (squared, j) = (
-            fit.terms[place // len(factors)],
-            divmod(place % len(factors), len(v)),
-        )
+        index, factor = divmod(place, len(factors))
+        parent, (squared, j) = fit.terms[index], divmod(factor, len(v))
+        if isinstance(parent, Dip):
+            continue
         for power in range(1, 2 + squared):
             child = tuple(sorted((*parent, *[j] * power)))
-            if not isinstance(parent, Dip) and len(child) <= degree and child not in have:
+            if len(child) <= degree and child not in have:
                 children[child] = None
         if len(children) >= _SHORTLIST:
             break

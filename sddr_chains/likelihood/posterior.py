@@ -20,7 +20,7 @@ _LARGEST_SCATTER = 0.6  # One dropped column leaves 0.7.
 _LARGEST_MISFIT = 2.0  # With more, one row could outweigh its neighbours.
 _MOST_APART = 1.0  # A fit that is this far above the other is running away,
 _CEILING = 3.0  # as is one this far above the best row.
-_MARGIN = 6.0  # The fits end so many standard deviations beyond the rows, so integrals are finite.
+_MARGIN = 0.5  # The posterior ends so many standard deviations beyond each parameter's last row.
 _HEAVIEST = 40  # No draw weighs more than so many mean draws.
 _MOST_TILTED_WALLS = 3
 _DECISIVE = 4.0  # At these ln odds the rows have decided whether the column lacks a term.
@@ -57,7 +57,7 @@ class Posterior:
         self.restored: list[Omission] = []
         self.undecided: dict[Omission, float] = {}
         self.bounds = space.bounds.copy()
-        self._box = space.u.min(axis=0) - _MARGIN, space.u.max(axis=0) + _MARGIN
+        self._box = space.u.min(axis=0), space.u.max(axis=0)
         self._chart = Chart(space.typical, self.bounds, self._straightening)
         draws = self._read_column(self._find_bounds(self._survey()))
         for _ in range(_MOST_TILTED_WALLS):
@@ -72,10 +72,11 @@ class Posterior:
         excess = np.maximum(ln_weights - proposal.ln_density(y) - self.whole.ln_cap, 0)
         self.whole_ratio = self.ratio * np.exp(-excess)
 
-    def __call__(self, u: Array) -> Array:
+    def __call__(self, u: Array, margin: float = _MARGIN) -> Array:
         """ln q by each fit at (n, d) points, as a (2, n) array."""
         ln_prior = self.space.ln_prior(u)
-        inside = np.isfinite(ln_prior) & np.all((u > self._box[0]) & (u < self._box[1]), axis=1)
+        near = (u > self._box[0] - margin) & (u < self._box[1] + margin)
+        inside = np.isfinite(ln_prior) & near.all(axis=1)
         values = np.full((2, len(u)), -np.inf)
         fitted = _restrained(self.model(u[inside])) + ln_prior[inside]
         fitted[fitted > self.space.log_posterior.max() + _CEILING] = -np.inf

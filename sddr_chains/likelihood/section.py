@@ -67,13 +67,13 @@ class Section:
                 ln_slope -= np.log(space.sd[j])
         return (t - self._mean) / self._sd, float(ln_slope)
 
-    def integrate(self, t: Array, ln_factor: Callable[[Array], Array]) -> Integral:
-        """∫ δ(t(u) − t) q(u) exp(ln_factor(u)) du."""
+    def integrate(self, t: Array, ln_factor: Callable[[Array], Array], margin: float) -> Integral:
+        """∫ δ(t(u) − t) q(u) exp(ln_factor(u)) du, up to a margin beyond the rows."""
 
         def integrand(y: Array) -> tuple[Array, Array]:
             joint, ln_stretch = self._chart.points(np.hstack([np.tile(t, (len(y), 1)), y]))
             u, ln_jacobian = self._solve(joint[:, len(t) :], t)
-            return u, self.posterior(u) + ln_factor(u) + ln_stretch + ln_jacobian
+            return u, self.posterior(u, margin) + ln_factor(u) + ln_stretch + ln_jacobian
 
         if not self._free.any():
             return Integral(*integrand(np.zeros((1, 0))))

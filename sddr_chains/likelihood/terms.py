@@ -1,8 +1,8 @@
 """The terms of a polynomial, and how the best few of many are chosen."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,8 @@ Monomial = tuple[int, ...]
 """A product of variables, by their sorted indices. The empty one is the constant."""
 
 
-class Dip(NamedTuple):
+@dataclass(frozen=True)
+class Dip:
     """ln(1 + ((v − centre) / width)²) in one variable or, with no width, the cusp √|v − centre|.
 
     A density that is zero at a complex v has this term in its logarithm, so a few of them
