@@ -66,7 +66,7 @@ def _asked_again(result: Result) -> Question:
     if result.kind == "region":
         options["region"] = result.base_model
     # The base run, which may be gone too, is needed only if it has priors of its own.
-    alone = {name: value for name, value in options.items() if name != "base"}
+    alone: Any = {name: value for name, value in options.items() if name != "base"}
     with suppress(Refusal):
         for chain, given in ((c, o) for c in _candidates(result) for o in (alone, options)):
             question = make_question(chain, result.point, given)
