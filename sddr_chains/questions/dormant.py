@@ -21,6 +21,8 @@ _SIGMAS = 4.0  # Positions alone must show the fall this clearly, since many par
 _HINT_SIGMAS = 2.0  # This is enough to ask the log-posterior, which tells far more sharply.
 _UNHARMED = 0.5  # A parameter that keeps this share of its precision is not dormant.
 _LARGEST_MISFIT = 0.5  # One missing column leaves 0.7 in ln L.
+# A spline with knots at these shares of the rows follows any marginal of the tested quantities.
+_KNOTS = (0, 0.002, 0.01, 0.04, 0.12, 0.3, 0.5, 0.7, 0.88, 0.96, 0.99, 0.998)
 _NEAR_SHARE, _FEWEST_NEAR = 0.08, 100  # So many rows stand for the posterior at the base model.
 _PARTS = 8  # The prior is cut into so many equal parts, to see whether those rows fill it.
 _LEAST_FILL = 0.2  # A part that holds less of its due is empty.
@@ -28,17 +30,17 @@ _MOST_UNFILLED = 0.25  # Up to this share may be empty, and is added to the erro
 
 
 def allowing_for_dormant(
-    chain: Chain, found: Estimate, tested: Array, *distances: Array
+    chain: Chain, found: Estimate, tested: Array, *distances: Array, at_zero: bool
 ) -> Estimate:
     """ln B01, or a lower limit if the rows leave part of a dormant parameter's prior unvisited.
 
     `tested` holds the tested quantities. Each of the `distances` is a way to measure how far
-    every row is from the base model.
+    every row is from the base model. `at_zero` says whether that could be the absence of a signal.
     """
     empty = {
         name: _share_unfilled(chain, name, distance)
         for distance in distances
-        for name in _dormant(chain, distance, tested)
+        for name in _dormant(chain, distance, tested, at_zero)
     }
     if not (unvisited := [name for name, share in empty.items() if share > _MOST_UNFILLED]):
         return found.widened(*empty.values())
@@ -55,7 +57,7 @@ def allowing_for_dormant(
     return replace(found, bound="lower", alternatives=()).noting(Doubt(f"{cause}. {remedy}"))
 
 
-def _dormant(chain: Chain, distance: Array, tested: Array) -> list[str]:
+def _dormant(chain: Chain, distance: Array, tested: Array, at_zero: bool) -> list[str]:
     """The sampled parameters whose precision falls to nothing at the base model."""
     some, index = chain.subsample, chain.subsample_index
     if not chain.overview:
@@ -68,10 +70,9 @@ def _dormant(chain: Chain, distance: Array, tested: Array) -> list[str]:
     residuals = values - trend @ _regress(trend, values, weights)
     scatter = std(residuals, weights)
     precisions = _REMAINING[:, None] + (1 - _REMAINING[:, None]) * distance
+    free = np.flatnonzero(scatter > 1e-3 * std(values, weights)).tolist()  # These are not tested.
     found = []
-    for j, name in enumerate(chain.overview):
-        if not scatter[j] > 1e-3 * std(values[:, j], weights):  # The test determines it.
-            continue
+    for j in free:
         squares = (residuals[:, j] / scatter[j]) ** 2
         # This is twice the Gaussian log-likelihood per row, at the best overall width.
         fit = np.log(precisions) @ weights - np.log(precisions @ (weights * squares))
@@ -82,16 +83,22 @@ def _dormant(chain: Chain, distance: Array, tested: Array) -> list[str]:
         against = size * (fit.max() - fit[_REMAINING < _VANISHED].max())
         if against > _SIGMAS**2 or size * gain < _HINT_SIGMAS**2:
             continue
-        remaining, error = _curvature_remaining(chain, values, j, distance)
-        is_plain = size * gain > _SIGMAS**2 and against < _HINT_SIGMAS**2
+        # Removing the trends helps along a curved degeneracy, but elsewhere only adds their noise.
+        fits = (
+            _curvature_remaining(chain, x[:, free], free.index(j), distance, trend)
+            for x in (values, residuals)
+        )
+        remaining, error = min(fits, key=lambda fit: fit[1])
+        # Positions cannot tell a precision that is vanishing from one that falls exponentially.
+        is_plain = at_zero and size * gain > _SIGMAS**2 and against < _HINT_SIGMAS**2
         is_sharp = remaining + _SIGMAS * error < _UNHARMED  # Far beyond the rows it seldom is.
         if remaining < 2 * _VANISHED and (is_plain or is_sharp):
-            found.append(name)
+            found.append(list(chain.overview)[j])
     return found
 
 
 def _curvature_remaining(
-    chain: Chain, values: Array, j: int, distance: Array
+    chain: Chain, values: Array, j: int, distance: Array, trend: Array
 ) -> tuple[float, float]:
     """The curvature of ln L in one parameter at the base model, over that at the mean distance.
 
@@ -114,9 +121,12 @@ def _curvature_remaining(
     first, second = np.triu_indices(u.shape[1])
     others = (first != j) | (second != j)
     own = [u[:, j] ** power * distance**k for power in (2, 1, 3, 4) for k in range(3)]
-    design = np.column_stack(
-        [*own, np.vander(distance, 4), u, (u[:, first] * u[:, second])[:, others]]
-    )
+    knots = quantile(distance, _KNOTS, some.weights)
+    along = np.maximum(distance[:, None] - knots, 0) ** 2
+    slopes = [u * distance[:, None] ** k for k in range(4)]
+    pairs = u[:, first] * u[:, second]
+    mixed = pairs[:, (first == j) != (second == j)] * distance[:, None]
+    design = np.column_stack([*own, trend, along, *slopes, mixed, pairs[:, others]])
     weights = some.weights * core / (some.weights @ core)
     if core.sum() < 2 * design.shape[1]:
         return 0.0, np.inf
@@ -124,9 +134,9 @@ def _curvature_remaining(
     misfit, remaining = log - design @ fitted, float(fitted[0] / fitted[:3].sum())
     if std(misfit, weights) > _LARGEST_MISFIT:
         return remaining, np.inf
-    slopes = np.zeros(len(fitted))
-    slopes[:3] = (np.eye(3)[0] - remaining) / fitted[:3].sum()
-    leverage = design @ np.linalg.lstsq(design.T * weights @ design, slopes)[0]
+    gradient = np.zeros(len(fitted))
+    gradient[:3] = (np.eye(3)[0] - remaining) / fitted[:3].sum()
+    leverage = design @ np.linalg.lstsq(design.T * weights @ design, gradient)[0]
     return remaining, some.bootstrap.error(core * leverage * misfit)
 
 

@@ -53,7 +53,10 @@ class PointQuestion(Question):
         covariance = np.atleast_2d(np.cov(tested.T, aweights=self.chain.weights, ddof=0))
         offsets = np.linalg.solve(np.linalg.cholesky(covariance), (tested - self.inner).T)
         distance = np.linalg.norm(offsets, axis=0)
-        return allowing_for_dormant(self.chain, density - divisor, tested, distance)
+        pairs = zip(self.values, self.target.axes, strict=True)
+        at_zero = all(value in (0, axis.low, axis.high) for value, axis in pairs)
+        found = density - divisor
+        return allowing_for_dormant(self.chain, found, tested, distance, at_zero=at_zero)
 
     def answer(self, fit: Fit, method: str) -> Estimate:
         return super().answer(fit, method).noting(*self._implied_base_prior())

@@ -71,7 +71,7 @@ class ShelfQuestion(Question):
         x = amplitude.values(chain)
         is_logarithm = not isinstance(chain.prior.marginals.get(amplitude.name), LogUniform)
         sizes = [base ** (x - x.max()) for base in (math.e, 10.0)] if is_logarithm else [x]
-        found = allowing_for_dormant(chain, found, x[:, None], *sizes)
+        found = allowing_for_dormant(chain, found, x[:, None], *sizes, at_zero=True)
         return found.noting(*doubts, f"The shelf below {amplitude.name} = {top:.4g} {finding}.")
 
     def ln_divisor(self, prior: PriorSide) -> Estimate:

@@ -82,3 +82,14 @@ def test_a_parameter_that_only_widens_is_not_dormant():
     x[..., 1] *= np.exp(0.15 * x[..., 0])
     result = sddr.savage_dickey(chain_of(x, logs), {"a": 3}, method="smooth")
     assert_agrees(result, normal_ln_b01(3), 0.3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_widening_exponentially_towards_a_far_point_is_not_dormancy(seed):
+    z = correlated_normals(np.random.default_rng(seed), 2500, 3)
+    a = z[..., 0] - 5
+    b = z[..., 1] + 0.8 * z[..., 0] + 0.1 * z[..., 0] ** 2
+    c = 0.5 * b + np.exp(0.1 * z[..., 0]) * z[..., 2]
+    logs = -0.5 * (z**2).sum(axis=-1) - 0.1 * a
+    chain = chain_of(np.stack([a, b, c], axis=-1), logs, half_width=100)
+    assert sddr.savage_dickey(chain, {"a": 0}, method="smooth").estimate.bound == "upper"
