@@ -14,7 +14,7 @@ from .space import TINY, Space, evenly
 _FEWEST_VISITS = 12  # Where so many visits are expected, chance gives none once in 160,000 times.
 _THICKEST_LAYER = 0.1  # The layer inside a wall holds as much mass as lies beyond, up to this.
 _LEAST_FILLED = 0.7  # The rows must hold this share of the fit's mass in that layer,
-_MOST_LEAKED = 0.15  # and held-out rows no more than this share of it beyond the wall.
+_MOST_LEAKED = 0.15  # and held-out rows no more than this share of its mass beyond the wall.
 _MARGIN = 4  # A tilted wall is moved in by this many times the held-out rows that lay beyond it.
 _FIRST_STEEPNESS = 5.0  # The search for a plane starts from a step this steep, per σ.
 _SEARCH_DRAWS = 10_000
@@ -110,7 +110,7 @@ def _filling(
         return 0.0
     in_layer = height > quantile(drawn[inside], 1 - layer, masses[inside])
     filled, leaked = weights @ (in_layer & (height <= limit)), weights @ (height > limit)
-    if leaked > _MOST_LEAKED * layer:
+    if leaked > _MOST_LEAKED * beyond:
         return 0.0
     error = space.bootstrap.error(weights / np.maximum(space.weights, TINY) * (in_layer - filled))
     return float(filled / layer) if filled * beyond > _FEWEST_VISITS * error**2 else 0.0
