@@ -88,7 +88,7 @@ def emptiness(posterior: Posterior, tested: Array, drawn_tested: Array) -> tuple
     points = [np.vstack([tested.T, space.u.T]), np.vstack([drawn_tested.T, whole.u.T])]
     points = [x.clip(-_GRID_END, _GRID_END).astype("f") + _GRID_END for x in points]
     # Importance weights grow towards the tails, where one missing row leaves a large void.
-    visits = min(space.visits, 1 / space.weights.max())
+    visits = min(space.visits, 1 / space.heaviest_step)
     planes = list(product(range(tested.shape[1]), range(len(points[0]))))
     worst, scores, voids = 0.0, [np.zeros(count), np.zeros(len(draws))], []
     for size in _CELL_SIZES if planes else ():

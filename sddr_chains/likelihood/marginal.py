@@ -121,7 +121,7 @@ class Marginal:
             )
             # Misfit that grows as the section nears may not have stopped growing.
             found = replace(found, influence=found.influence + share * change)
-            found += Estimate(share * step, share * abs(step) / 3)
+            found += Estimate(share * step, share * abs(step))
         return found
 
     def _ln_factor(self, factor: LnFactor, u: Array) -> Array:

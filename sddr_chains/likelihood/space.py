@@ -74,6 +74,7 @@ class Space:
         self.n_eff = self.bootstrap.n_eff(np.maximum(self.log_posterior, floor))
         # A chain forgets a small region sooner than its mean, so it visits one more often.
         self.visits = min(3 * self.n_eff, kish_size(self.weights))
+        self.heaviest_step = float((self.weights / rows.multiplicities).max())
 
         self.may_lack = curved if "priors" in chain.column_may_lack else {}
         lacks_weights = "weights" in chain.column_may_lack and np.ptp(rows.importance_weights) > 0
