@@ -15,6 +15,7 @@ _TYPICAL_ROWS = 3000
 _LONGEST_BLOCK = 64  # Longer blocks of steps would leave whole excursions to one half.
 TINY = 1e-100  # Nested runs have weights so small that dividing by them overflows.
 _ROUNDING = 1e-9
+_DEPTH = 100  # Nested runs begin far lower than this below their peak.
 
 
 class Untrusted(Exception):
@@ -70,8 +71,9 @@ class Space:
             raise Untrusted("the declared prior vanishes at some of the rows")
         self.log_likelihood = column - known
         self.log_posterior = column + self._ln_jacobian(self.u)
-        floor = self.log_posterior.max() - 100  # Nested runs begin far lower.
-        self.n_eff = self.bootstrap.n_eff(np.maximum(self.log_posterior, floor))
+        # A flat posterior's column cannot show how well the chain mixes.
+        mixing = self.u[:, 0] if np.ptp(self.log_posterior) < _ROUNDING else self.log_posterior
+        self.n_eff = self.bootstrap.n_eff(np.maximum(mixing, mixing.max() - _DEPTH))
         # A chain forgets a small region sooner than its mean, so it visits one more often.
         self.visits = min(3 * self.n_eff, kish_size(self.weights))
         self.heaviest_step = float((self.weights / rows.multiplicities).max())

@@ -295,3 +295,11 @@ def test_the_error_covers_a_hole_that_nothing_declares():
     with pytest.warns(sddr.DoubtWarning, match="No row lies"):
         z = sddr.evidence(chain)
     assert abs(z.ln_z + 0.05 + np.log(100)) < 2 * z.error
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_flat_likelihood_is_its_own_evidence(seed):
+    x, priors = np.random.default_rng(seed).uniform(0, 3, (2000, 2)), {"a": (0, 3), "b": (0, 3)}
+    flat = np.full(len(x), -3.7)
+    z = sddr.evidence(sddr.Chain.from_arrays(x, ["a", "b"], log_likelihood=flat, priors=priors))
+    assert abs(z.ln_z + 3.7) < 3 * z.error < 0.03
