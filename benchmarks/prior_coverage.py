@@ -28,7 +28,7 @@ def score(case: Case, runs: list) -> list[float]:
     for seed, run in enumerate(runs):
         chain, start = sddr.load(run, burn_in=0), time.process_time()
         try:
-            figure = case.make_question(chain, seed)
+            figure = case.ask(chain, seed)
         except sddr.Refusal:
             continue
         low, high = figure.interval()

@@ -139,24 +139,28 @@ def test_prior_samples_are_reweighted_too(positive, rng):
         sddr.savage_dickey(positive, {"z": 1}, prior_samples=samples, new_priors={"x": (0, 9)})
 
 
+def samplers(ln_z):
+    return sddr.Estimate(ln_z, 0.01, "sampler")
+
+
 def base_run(prior, **changes):
     run = run_from_arrays(np.random.default_rng(0).uniform(0, 1, (50, 1)), names=["y"])
     return sddr.load(replace(run, **changes), priors={"y": prior}, burn_in=0)
 
 
 def test_base_run_is_compared(tilted):
-    chain = sddr.load(replace(tilted.run, ln_evidence=(np.log(TILTED.evidence), 0.01)), burn_in=0)
+    chain = sddr.load(replace(tilted.run, ln_evidence=samplers(np.log(TILTED.evidence))), burn_in=0)
     ln_z = np.log(mean_over(lambda y: L(0, y), (-0.3, 1)))
     for shift, verdict in ((0, "agrees"), (1, "disagrees")):
-        base = base_run((-0.3, 1), ln_evidence=(ln_z + shift, 0.01))
+        base = base_run((-0.3, 1), ln_evidence=samplers(ln_z + shift))
         notes = " ".join(sddr.savage_dickey(chain, X0, base=base).notes)
         assert "y is uniform(-0.3, 1) in the base run and uniform(-3, 3)" in notes
         assert f"which {verdict}" in notes
 
 
 def test_a_restated_prior_changes_nothing(tilted):
-    chain = sddr.load(replace(tilted.run, ln_evidence=(np.log(TILTED.evidence), 0.01)), burn_in=0)
-    base = base_run((-3, 3), ln_evidence=(np.log(mean_over(lambda y: L(0, y), (-3, 3))), 0.01))
+    chain = sddr.load(replace(tilted.run, ln_evidence=samplers(np.log(TILTED.evidence))), burn_in=0)
+    base = base_run((-3, 3), ln_evidence=samplers(np.log(mean_over(lambda y: L(0, y), (-3, 3)))))
     restated = {"y": (-2.9999999999999996, 3), "x": "uniform(-2, 2.0000000000000004)"}
     plain = sddr.savage_dickey(chain, X0, base=base)
     again = sddr.savage_dickey(chain, X0, base=base, new_priors=restated)

@@ -12,7 +12,7 @@ from sddr_chains import Refusal
 ROWS = 10_000
 
 
-def make_question(x, y, x_prior, y_prior, **options):
+def ask(x, y, x_prior, y_prior, **options):
     priors = {"x": x_prior, "y": y_prior}
     chain = sddr.Chain.from_arrays(np.c_[x, y], ["x", "y"], priors=priors, kind="independent")
     return sddr.savage_dickey(chain, X0, **options)
@@ -26,16 +26,16 @@ def draws():
 @pytest.mark.parametrize("option", ["new_priors", "base_priors"])
 def test_widening_needs_a_dead_likelihood(draws, option):
     x, y = draws[:, draws[1] < 1.5]
-    make_question(x, y, (-9, 9), (-9, 1.5), **{option: {"y": (-90, 1.5)}})
+    ask(x, y, (-9, 9), (-9, 1.5), **{option: {"y": (-90, 1.5)}})
     with pytest.raises(Refusal, match=r"not died.*y = 1\.5"):
-        make_question(x, y, (-9, 9), (-9, 1.5), **{option: {"y": (-9, 9)}})
+        ask(x, y, (-9, 9), (-9, 1.5), **{option: {"y": (-9, 9)}})
 
 
 def test_a_low_floor_counts_when_the_prior_is_much_wider(draws):
     x, y = draws
     x[:50] = np.linspace(-49, 49, 50)
     with pytest.raises(Refusal, match="not died"):
-        make_question(x, y, (-50, 50), (-9, 9), new_priors={"x": (-5000, 5000)})
+        ask(x, y, (-50, 50), (-9, 9), new_priors={"x": (-5000, 5000)})
 
 
 def test_base_prior_is_checked_at_the_test_point(draws):
@@ -43,19 +43,19 @@ def test_base_prior_is_checked_at_the_test_point(draws):
     x, y = draws[0] + 2.8, 0.97 * draws[0] + 0.24 * draws[1]
     x, y = x[y > -3.1], y[y > -3.1]
     with pytest.raises(Refusal, match="not died"):
-        make_question(x, y, (-9, 9), (-3.1, 9), base_priors={"y": (-9, 9)})
+        ask(x, y, (-9, 9), (-3.1, 9), base_priors={"y": (-9, 9)})
 
 
 def test_widening_a_gaussian_that_dominates_collapses(draws):
     with pytest.raises(Refusal, match="weights collapse"):
-        make_question(*draws, "normal(0, 1)", (-9, 9), new_priors={"x": "normal(0, 3)"})
-    result = make_question(*draws, "normal(0, 10)", (-9, 9), new_priors={"x": "normal(0, 1000)"})
+        ask(*draws, "normal(0, 1)", (-9, 9), new_priors={"x": "normal(0, 3)"})
+    result = ask(*draws, "normal(0, 10)", (-9, 9), new_priors={"x": "normal(0, 1000)"})
     assert result.ln_b01 == pytest.approx(np.log(1000 * 0.99**0.5), abs=3 * result.error)
 
 
 def test_a_prior_in_the_tail_collapses(draws):
     with pytest.raises(Refusal, match="weights collapse"):
-        make_question(*draws, (-9, 9), (-9, 9), new_priors={"y": "normal(5, 0.3)"})
+        ask(*draws, (-9, 9), (-9, 9), new_priors={"y": "normal(5, 0.3)"})
 
 
 def test_lifting_a_cut_that_bites_is_refused():

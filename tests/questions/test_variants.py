@@ -15,7 +15,7 @@ def chain_of(model, derived):
 def test_matches_the_exact_answer(name):
     case = CASES[name]
     chain = chain_of(case.model, case.derived)
-    figure = case.make_question(chain)
+    figure = case.ask(chain)
     assert figure.bound is None
     assert abs(figure.value - case.truth) < 3 * figure.error < 0.7
     if case.naive:
@@ -28,5 +28,5 @@ def test_matches_the_exact_answer(name):
 )
 def test_matches_it_with_the_log_posterior(name):
     case = CASES[name]
-    figure = case.make_question(case.model.chain(2, rows=1500, log_posterior=True))
+    figure = case.ask(case.model.chain(2, rows=1500, log_posterior=True))
     assert abs(figure.value - case.truth) < 3 * figure.error + 0.002
