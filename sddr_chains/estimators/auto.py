@@ -86,6 +86,8 @@ def _covering(
     low, high = min(low, ends[0]), max(high, ends[1])
     value = np.interp(found.tested_conflict, (_PLAIN, _CERTAIN), (answer.value, (low + high) / 2))
     enough = max(high - value, value - low) / _NORMAL_975
+    if not plain.bound:  # Where the answers nearly agree, less than that covers each at 95%.
+        enough = min(enough, max(np.hypot(e.error, e.value - value) for e in (plain, fitted)))
     error = np.interp(found.conflict, (_SUSPECT, _PLAIN), (answer.error, enough))
     if error <= LARGEST_ERROR and not (plain.bound and found.conflict > _PLAIN):
         note = Doubt(f"{conflict}, so the error is widened towards the samples' own answer.")
