@@ -22,7 +22,7 @@ class Surrogate:
 
     def __init__(self, chain: Chain, seed: int) -> None:
         self.chain, self.seed = chain, seed
-        self._latest: tuple[Target, Marginal] | None = None
+        self._latest: dict[Target, Marginal] = {}
 
     @cached_property
     def _fitted(self) -> Posterior | str:
@@ -64,9 +64,11 @@ class Surrogate:
         if constant := [name for name in needed if name not in self.posterior.space.names]:
             raise Untrusted(f"{constant[0]} does not vary")
         with repeatably():
-            if self._latest is None or self._latest[0] != target:
-                self._latest = target, Marginal(self.posterior, formulas, target.numerator.log)
-            return self._latest[1].at(point, denominator.log)
+            known = self._latest.pop(target, None)
+            marginal = known or Marginal(self.posterior, formulas, target.numerator.log)
+            # The last two are kept, as a test of sub-models alternates between them.
+            self._latest = dict([*self._latest.items()][-1:]) | {target: marginal}
+            return marginal.at(point, denominator.log)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The log-posterior's precision where it is sound, and its error where the fit is strained."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from samplers import assert_agrees, chain_of, correlated_normals, normal_ln_b01
@@ -176,3 +178,25 @@ def test_digits_repeat_and_a_seed_moves_them_within_the_error():
     )
     assert first.ln_b01 == again.ln_b01 != other.ln_b01
     assert abs(first.ln_b01 - other.ln_b01) < 2 * first.error
+
+
+def test_rows_that_burn_in_removes_change_nothing():
+    x, column = curved(21)
+    longer = [np.concatenate([3 * each[:, :1500], each], axis=1) for each in (x, column)]
+    clean = sddr.savage_dickey(chain_of(x, column), {"a": 2})
+    cut = sddr.savage_dickey(chain_of(*longer, burn_in=1500), {"a": 2})
+    assert clean.method == "surrogate" and cut.estimate == clean.estimate
+
+
+def test_a_derived_column_with_a_known_formula_uses_the_fit():
+    x = normals(22, 2)
+    total = x.sum(axis=-1, keepdims=True)
+    run = chain_of(np.concatenate([x, total], axis=-1), standard_normal(x)).run
+    *sampled, last = run.parameters
+    last = replace(last, derived=True, expression=sddr.Expression.parse("a + b"))
+    chain = sddr.load(
+        replace(run, parameters=(*sampled, last)), priors=dict.fromkeys("ab", (-9, 9))
+    )
+    result = sddr.savage_dickey(chain, {"c": 3})
+    assert result.method == "surrogate"
+    assert_agrees(result, stats.norm.logpdf(3, 0, 2**0.5) - np.log(15 / 18**2), 0.01)
