@@ -2,24 +2,33 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Unpack, cast
+from typing import Any, NamedTuple, Unpack, cast
 
 from ..chains import Chain, load
 from ..common.options import LoadOptions, ModelOptions, RegionOptions, TestOptions, public
-from ..estimators.fit import fit_of
-from ..questions import make_question
+from ..estimators.fit import Fit, fit_of
+from ..questions import Question, make_question
 from ..questions.best_fit import compare_best_fits
 from ..report.conclusion import conclude
 from ..report.result import Result
 
 
-def run_test(source: Any, point: Any, **keywords: Any) -> Result:
+class Answered(NamedTuple):
+    """A result with what gave it, as its figure needs."""
+
+    question: Question
+    fit: Fit
+    result: Result
+
+
+def run_test(source: Any, point: Any, **keywords: Any) -> Answered:
     """Chain → question → fit → Result, for every kind of test and every interface."""
     chain, options = prepare(source, keywords)
     question = make_question(chain, point, options)
     fit = fit_of(chain, options.get("rng"))
     answer = question.answer(fit, options.get("method", "auto"))
-    return conclude(question, answer, compare_best_fits(question, answer, fit))
+    result = conclude(question, answer, compare_best_fits(question, answer, fit))
+    return Answered(question, fit, result)
 
 
 def prepare(source: Any, keywords: Mapping[str, Any]) -> tuple[Chain, TestOptions]:
@@ -109,7 +118,7 @@ def savage_dickey(
     -0.5 inconclusive, leaning to the extended model
     """
     own = {"method": method, "rng": rng, "prior_odds": prior_odds, "best_fit": best_fit}
-    return run_test(source, point, **own, **options)
+    return run_test(source, point, **own, **options).result
 
 
 @public
@@ -159,7 +168,7 @@ def shelf(
     >>> print(f"{np.exp(result.ln_b01):.1f}")
     2.0
     """
-    return run_test(source, {name: -math.inf}, below=below, prior_odds=prior_odds, **options)
+    return run_test(source, {name: -math.inf}, below=below, prior_odds=prior_odds, **options).result
 
 
 @public
@@ -204,6 +213,5 @@ def region(
     >>> result.extended_model, result.favours
     ('wa >= 0', 'base')
     """
-    return run_test(
-        source, None, region=hypothesis, against=against, prior_odds=prior_odds, **options
-    )
+    own = {"region": hypothesis, "against": against, "prior_odds": prior_odds}
+    return run_test(source, None, **own, **options).result

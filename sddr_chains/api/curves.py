@@ -87,7 +87,7 @@ def sensitivity(
     )
     asked = make_question if region or against else point_question
     question, fit = asked(chain, point, given), fit_of(chain, rng)
-    start = question.ln_b01(fit, method)
+    start = question.estimate(fit, method)
     tested = [name for quantity in question.quantities for name in quantity.parameters]
     if vary is None and not tested:
         raise Refusal("Say which sampled parameter's prior to change with --vary (Python: vary=).")
@@ -103,7 +103,7 @@ def sensitivity(
     def answer(width: float) -> Estimate:
         changed = question.models.options.copy()
         changed["new_priors"] = others | shapes.at(width)
-        return asked(chain, point, changed).ln_b01(fit, method)
+        return asked(chain, point, changed).estimate(fit, method)
 
     found = _answers(grid, answer, "width", refine=widths is None)
     label = chain.parameter(names[0]).label if len(names) == 1 else ""
@@ -155,16 +155,19 @@ def scan(
     """
     chain, given = prepare(source, {"method": method, "rng": rng, **options})
     question, fit = point_question(chain, point, given), fit_of(chain, rng)
-    start = question.ln_b01(fit, method)
+    start = question.estimate(fit, method)
     quantity = question.quantities[0] if vary is None else find(chain, vary)
     if quantity not in question.quantities:
         raise Refusal(f"{vary} is not in the test {question.base_model}. Vary one that is.")
     name, index = quantity.name, question.quantities.index(quantity)
     grid = _default_values(question, index) if values is None else _grid(values, "values")
+    alone = replace(question.models, base_run=None)
 
     def answer(value: float) -> Estimate:
+        if value == question.point[name]:  # A base run speaks for this point alone.
+            return start
         moved = np.array([*(question.point | {name: value}).values()])
-        return replace(question, values=moved).ln_b01(fit, method)
+        return replace(question, values=moved, models=alone).estimate(fit, method)
 
     found = _answers(grid, answer, "point", refine=values is None)
     words = f"tested value of {shortened(chain, name)}"

@@ -14,7 +14,8 @@ from ..common.errors import Refusal
 from ..common.options import TestOptions, refuse_unknown
 from ..loaders import runs_in
 from ..report.evidence import Comparison
-from ..report.result import Result, read_json
+from ..report.result import Result
+from ..report.saved import read_json
 from ..report.table import Table
 from ..report.table_layout import Row
 

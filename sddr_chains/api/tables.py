@@ -125,8 +125,9 @@ def _work(job: Job) -> Row:
     try:
         with threadpool_limits(1):
             at = options.pop("at", None) or None
-            found = run_test(job.source, at, **options) if job.tests else _compared(job, options)
-            return Row(job.data, job.model, found)
+            if not job.tests:
+                return Row(job.data, job.model, _compared(job, options))
+            return Row(job.data, job.model, run_test(job.source, at, **options).result)
     except Exception as fault:  # One broken run must not cost the others.
         return _failed(job, fault)
 

@@ -14,22 +14,17 @@ from ..api.bayes_factors import prepare, run_test
 from ..chains import Chain, summary
 from ..common.errors import Refusal
 from ..common.frozen import jsonable
-from ..common.options import TestOptions
-from ..estimators.fit import fit_of
+from ..common.options import LoadOptions, TestOptions
 from ..loaders.overwriting import refuse_overwrite
-from ..questions import make_question
-
-_READING = ("weights", "log_posterior", "log_likelihood", "temperature", "group")
 
 
 def demo(arguments: Namespace) -> None:
-    chain = api.load(bundled.ROOT)
-    result = run_test(chain, bundled.LCDM)
-    _draw(arguments.plot, "result", result)
+    test = run_test(bundled.ROOT, bundled.LCDM)
+    _draw(arguments.plot, "density.draw", *test)
     if arguments.json:
-        return print(result.to_json())
+        return print(test.result.to_json())
     print(f"Is dark energy evolving? A Cobaya chain of the w0-wa model, on\n{bundled.CREDIT}.\n")
-    print(f"{result}\n\nIntegrating the likelihood directly gives {bundled.QUADRATURE}.")
+    print(f"{test.result}\n\nIntegrating the likelihood directly gives {bundled.QUADRATURE}.")
     print("On your own chain:  sddr ratio chains/my_run w=-1 wa=0")
 
 
@@ -40,10 +35,9 @@ def info(arguments: Namespace) -> None:
 
 def ratio(arguments: Namespace) -> None:
     (chain, options), point = _load(arguments), getattr(arguments, "at", None)
-    _print(result := run_test(chain, point, **options), arguments)
-    if arguments.plot:
-        test = make_question(chain, point, options), fit_of(chain, options.get("rng")), result
-        _draw(arguments.plot, "density.draw", *test, **_given(arguments, ["log"]))
+    test = run_test(chain, point, **options)
+    _print(test.result, arguments)
+    _draw(arguments.plot, "density.draw", *test, **_given(arguments, ["log"]))
     options.pop("below", None)
     _draw(getattr(arguments, "diagnostics", None), "diagnostics", chain, point, **options)
 
@@ -62,7 +56,8 @@ def compare(arguments: Namespace) -> None:
     if names := options.pop("names", None):
         if len(names) != len(sources):
             raise Refusal(f"Give --names once for each of the {len(sources)} runs, in their order.")
-        reading = {key: options.pop(key) for key in _READING if key in options}
+        for_all = LoadOptions.__annotations__.keys() - {"priors", "cuts"}
+        reading = {key: options.pop(key) for key in for_all & options.keys()}
         sources = [api.load(s, names=n, **reading) for s, n in zip(sources, names, strict=True)]
     _print(found := api.compare(*sources, **options), arguments)
     if arguments.plot:

@@ -14,16 +14,13 @@ from ..common.arrays import Array
 from ..common.errors import Doubt, Refusal
 from ..density.positions import LARGEST_ERROR
 from ..uncertainty import Estimate
+from ..uncertainty.estimate import CERTAIN, DOMINANT, PLAIN, SUSPECT
 from .fit import Fit
 
 if TYPE_CHECKING:
     from ..likelihood import Measurement
 
 PRECISE_ENOUGH = 0.015  # No fit is made where the positions give this error.
-_DOMINANT = 0.9  # An estimate with this share of the weight lends the answer its name.
-# These conflicts are in standard errors. Sound runs seldom pass the first. By the second the
-# error covers both answers, and by the third the value lies midway between them.
-_SUSPECT, _PLAIN, _CERTAIN = 2.7, 3.3, 5.0
 _NORMAL_975 = 1.96
 
 
@@ -45,7 +42,7 @@ def estimate(
         found = fit.surrogate.measure(target, point, denominator)
         if not found.estimate.error <= LARGEST_ERROR:
             raise Untrusted(f"its fit is uncertain by {found.estimate.error:.1f} at the test point")
-        if found.conflict > _PLAIN and not found.credibility:
+        if found.conflict > PLAIN and not found.credibility:
             raise Untrusted("it does not describe the samples, and may not be a log-posterior")
     except Untrusted as cause:
         if insist and not plain.bound:
@@ -57,7 +54,7 @@ def estimate(
 
     fitted = found.estimate.widened(chain.stuck_share)
     answer = fitted if insist or plain.bound else _weighted(plain, fitted)
-    if found.conflict > _SUSPECT:
+    if found.conflict > SUSPECT:
         answer = _covering(answer, plain, fitted, found)
     return replace(answer, alternatives=(plain, fitted)).noting(*positions.doubts)
 
@@ -66,8 +63,8 @@ def _weighted(plain: Estimate, fitted: Estimate) -> Estimate:
     """The two by their precision. Their errors are independent, since one is the fit's misfit."""
     share = plain.error**2 / (plain.error**2 + fitted.error**2)
     value = share * fitted.value + (1 - share) * plain.value
-    method = "blend" if share < _DOMINANT else fitted.method
-    method = plain.method if share < 1 - _DOMINANT else method
+    method = "blend" if share < DOMINANT else fitted.method
+    method = plain.method if share < 1 - DOMINANT else method
     influence = share * fitted.influence + (1 - share) * plain.influence
     error = fitted.error * share**0.5
     return replace(fitted, value=value, error=error, method=method, influence=influence)
@@ -76,7 +73,10 @@ def _weighted(plain: Estimate, fitted: Estimate) -> Estimate:
 def _covering(
     answer: Estimate, plain: Estimate, fitted: Estimate, found: "Measurement"
 ) -> Estimate:
-    """The answer, widened to hold both the column's reading and the rows' as the conflict grows."""
+    """The answer, widened to hold both the column's reading and the rows' as the conflict grows.
+
+    Once the conflict is plain the error covers both, and once it is certain the value lies midway.
+    """
     conflict = f"The log-posterior disagrees with the samples by {found.conflict:.0f}σ"
     low, high = plain.interval()
     if plain.bound:  # A false alarm must not cost the estimate, so the limit is approached.
@@ -84,15 +84,15 @@ def _covering(
     ends = np.array([low, high])
     ends += found.credibility * (np.array(fitted.interval()) - ends)
     low, high = min(low, ends[0]), max(high, ends[1])
-    value = np.interp(found.tested_conflict, (_PLAIN, _CERTAIN), (answer.value, (low + high) / 2))
+    value = np.interp(found.tested_conflict, (PLAIN, CERTAIN), (answer.value, (low + high) / 2))
     enough = max(high - value, value - low) / _NORMAL_975
     if not plain.bound:  # Where the answers nearly agree, less than that covers each at 95%.
         enough = min(enough, max(np.hypot(e.error, e.value - value) for e in (plain, fitted)))
-    error = np.interp(found.conflict, (_SUSPECT, _PLAIN), (answer.error, enough))
-    if error <= LARGEST_ERROR and not (plain.bound and found.conflict > _PLAIN):
+    error = np.interp(found.conflict, (SUSPECT, PLAIN), (answer.error, enough))
+    if error <= LARGEST_ERROR and not (plain.bound and found.conflict > PLAIN):
         note = Doubt(f"{conflict}, so the error is widened towards the samples' own answer.")
         return replace(answer, value=value, error=error).noting(note)
-    if found.tested_conflict > _CERTAIN and found.credibility:
+    if found.tested_conflict > CERTAIN and found.credibility:
         raise Refusal(
             f"{conflict}, and their answers are too far apart to give either. The rows are wrong "
             "if the run was tempered, has not converged or has lost its weights; the column is "

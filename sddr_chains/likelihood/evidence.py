@@ -5,11 +5,11 @@ import numpy as np
 from ..chains.convergence import check_convergence
 from ..common.errors import Doubt
 from ..uncertainty import Estimate
+from ..uncertainty.estimate import CERTAIN
 from .checks import emptiness, overall_conflict
 from .space import Untrusted
 from .surrogate import Surrogate
 
-_CONFLICT = 5.0  # Rows that are so many standard errors from the fit do not follow it.
 _VOID = 3.0  # A void among the rows that is so significant is seldom chance.
 _ROUNDING = 1e-3  # A log-posterior that varies by less is flat, and shows nothing of convergence.
 _SEARCHED = 2  # Holes are looked for along so many parameters, whose widths fit worst.
@@ -28,7 +28,7 @@ def ln_integral(surrogate: Surrogate) -> Estimate:
     if posterior.restored:
         raise Untrusted(f"it lacks {posterior.restored[0].name}, and so a constant")
     drawn = posterior.whole.u
-    if (conflict := overall_conflict(posterior, space.u[:, :0], drawn[:, :0])) > _CONFLICT:
+    if (conflict := overall_conflict(posterior, space.u[:, :0], drawn[:, :0])) > CERTAIN:
         raise Untrusted(
             f"the rows depart from it by {conflict:.0f}σ, as they do when the run has not "
             "converged, or its priors, cuts or temperature were not those stated"

@@ -8,16 +8,15 @@ from typing import Any, Unpack
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..api.bayes_factors import prepare
+from ..api.bayes_factors import run_test
 from ..common.arrays import Array, std
 from ..common.errors import Refusal, warn_of
 from ..common.options import PointOptions, RegionOptions, public
 from ..common.progress import with_progress
-from ..estimators.fit import Fit, fit_of
-from ..questions import PointQuestion, Question, make_question
+from ..estimators.fit import Fit
+from ..questions import PointQuestion, Question
 from ..questions.prior_density import DeclaredPrior
 from ..report import typeset
-from ..report.conclusion import conclude
 from ..report.result import Result
 from . import canvas
 from .canvas import DataSet, axis_label, extent, spaced
@@ -104,11 +103,9 @@ def region(
 
 
 def _test(source: Any, point: Any, keywords: Mapping[str, Any], *how: Any) -> Axes:
-    chain, given = prepare(source, keywords)
-    question, fit = make_question(chain, point, given), fit_of(chain, given.get("rng"))
-    result = conclude(question, question.answer(fit, given.get("method", "auto")))
-    warn_of(result.doubts)
-    return draw(question, fit, result, *how)
+    test = run_test(source, point, **{**keywords, "best_fit": False})  # No figure shows Δχ².
+    warn_of(test.result.doubts)
+    return draw(*test, *how)
 
 
 def draw(

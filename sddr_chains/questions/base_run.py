@@ -18,16 +18,10 @@ from .two_runs import ONLY_PRIORS
 class BaseRun:
     """The base model's priors on the parameters that both runs sample."""
 
-    chain: Chain
+    chain: Chain  # It has the extended run's priors where its own are unknown.
     marginals: dict[str, Distribution]
     factors: tuple[Factor, ...]
     notes: tuple[str, ...]
-
-    def completed(self, extended: Chain) -> Chain:
-        """This run, with the extended run's priors where its own are unknown."""
-        free = [n for n in self.chain.unknown_priors if not extended.prior.block([n])[1].factors]
-        shapes = {n: shape for n, shape in extended.prior.marginals.items() if n in free}
-        return load(self.chain, priors=shapes or None)
 
     def applied_to(self, prior: Prior, pinned: Sequence[str]) -> Prior:
         """The prior with this run's joint factors in place of those that it could have had."""
@@ -74,8 +68,16 @@ def read_base_run(
                 "--base and state the base model's priors with --base-prior (Python: base_priors=)."
             )
     factors = [f for f in factors if f.log_density and set(f.names or ()) <= set(shared)]
-    notes = _differences(base, chain, marginals, factors)
-    return BaseRun(base, marginals, tuple(factors), tuple(notes))
+    notes = tuple(_differences(base, chain, marginals, factors))
+    return BaseRun(_completed(base, chain), marginals, tuple(factors), notes)
+
+
+def _completed(base: Chain, extended: Chain) -> Chain:
+    free = [name for name in base.unknown_priors if not extended.prior.block([name])[1].factors]
+    shapes = {name: shape for name, shape in extended.prior.marginals.items() if name in free}
+    with suppress(Refusal):  # Its rows may show that it had other priors.
+        return load(base, priors=shapes or None)
+    return base
 
 
 def _require_nested(

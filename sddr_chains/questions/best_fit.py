@@ -12,6 +12,7 @@ from ..expressions.syntax import quote
 from ..priors import Prior
 from ..priors.distributions import Normal
 from ..uncertainty import Estimate
+from ..uncertainty.estimate import PLAIN
 from .point import PointQuestion
 from .prior_density import DeclaredPrior
 from .question import Question
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from ..likelihood.best_fit import Domain
 
 _LARGEST_ERROR = 1.0  # With a larger error in Δχ², even one standard deviation would be in doubt.
-_LARGEST_CONFLICT = 3.3  # By so many standard errors the column plainly disagrees with the rows.
 _HELD_BACK = (
     "The extended model's best fit lies on a limit of its prior. A wider prior may give a larger "
     "gain in χ² and a larger significance."
@@ -68,7 +68,7 @@ def _compare(question: PointQuestion, fit: Fit) -> BestFit:
         raise Untrusted("the chains lie in separate modes")
     # The fit must pass the same checks on each slice as it does for the Bayes factor.
     measured = [fit.measure(one.target, one.inner, one.models.denominator) for one in slices]
-    if any(each.conflict > _LARGEST_CONFLICT or not each.credibility for each in measured):
+    if any(each.conflict > PLAIN or not each.credibility for each in measured):
         raise Untrusted("it agrees too poorly with the samples")
     if not isinstance(question.prior, DeclaredPrior):
         raise Untrusted("the prior is known only from samples, so it cannot be taken out")

@@ -14,13 +14,14 @@ from . import point_question
 from .base_run import fixed_apart
 from .evidence import ln_evidence_ratio
 from .quantities import brief
-from .two_runs import difference, joined, unchecked
+from .two_runs import ONE_RUN, difference, joined, unchecked
 
 _IN_LCDM = {  # Theory codes give these values to parameters that a run does not mention.
     **dict.fromkeys(["w", "w0", "w_0", "w0_fld"], -1.0),
     **dict.fromkeys(["wa", "w_a", "wa_fld", "omk", "omegak", "omega_k", "Omega_k", "nrun"], 0.0),
     "Alens": 1.0,
 }
+_EXTENSIONS = {*_IN_LCDM, "mnu", "m_ncdm", "nnu", "N_ur", "r"}  # No likelihood marginalises these.
 
 Point = dict[str, float]
 
@@ -33,11 +34,15 @@ def ln_bayes_factor(first: Fit, second: Fit, *, apart: bool) -> tuple[Estimate, 
         assumed = unchecked(*runs)
         return difference(*ln_evidence_ratio(first, second)).noting(assumed), {}
     ratio, point = meeting
+    where = ", ".join(f"{short_name(name)} = {number(value)}" for name, value in point.items())
     try:
         ln_z = ln_evidence_ratio(first, second)
     except Refusal as cause:
-        raise Refusal(f"{cause} For nested models, `sddr ratio` needs no ln Z.") from None
-    where = ", ".join(f"{short_name(name)} = {number(value)}" for name, value in point.items())
+        # Only ln Z could show whether a run fixes some other parameter or marginalises over it.
+        if ratio.bound or not {*map(short_name, point)} <= _EXTENSIONS:
+            raise Refusal(f"{cause} For nested models, `sddr ratio` needs no ln Z.") from None
+        note = f"The models are taken to meet at {where}, which ln Z cannot confirm. {cause}"
+        return replace(ratio, method=ONE_RUN).noting(note, unchecked(*runs)), point
     if set(point) <= set(first.chain.sampled):  # `joined` takes the base model first.
         return _opposite(joined(_opposite(ratio), ln_z[::-1], runs, where)), point
     return joined(ratio, ln_z, runs, where), point

@@ -2,39 +2,30 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add
 from typing import Any, ClassVar, Literal
 
+import numpy as np
+
 from ..chains import Chain
 from ..common.errors import Refusal
+from ..common.options import TestOptions
 from ..estimators.fit import Fit, fit_of
-from ..priors import Factor
+from ..priors import Factor, Prior
 from ..priors.integrals import ln_integral
 from ..uncertainty import Estimate
 from ..uncertainty.estimate import ln_sum
 from .base_run import BaseRun
 from .evidence import ln_evidence_ratio
-from .models import Models, require_known
+from .models import Models, make_models, require_known
 from .prior_density import DeclaredPrior, PriorSide, prior_side
 from .quantities import Quantity, shortened
 from .reweighting_checks import missed_by_new_prior
 from .two_runs import TWO_RUNS, joined, unchecked
-
-# Any other option changes a model in a way that the two runs' ln Z do not follow.
-_AS_RUN = {
-    "base",
-    "method",
-    "rng",
-    "prior_odds",
-    "below",
-    "best_fit",
-    "prior_samples",
-    "new_priors",
-    "base_priors",
-}
 
 
 @dataclass(frozen=True)
@@ -93,12 +84,20 @@ class Question(ABC):
     def prior(self) -> PriorSide:
         return prior_side(self.chain, self.quantities, self.models)
 
-    def answer(self, fit: Fit, method: str) -> Estimate:
-        """The Bayes factor, beside whatever it can be compared with."""
+    def estimate(self, fit: Fit, method: str) -> Estimate:
+        """The Bayes factor from all that is given: every mode, and the base model's run."""
         found = self._over_modes(fit, method)
         if base_run := self.models.base_run:
-            found = self._with_base_run(found, base_run, fit, method).noting(*base_run.notes)
-        return self._beside_theory_cuts(found)
+            return self._with_base_run(found, base_run, fit, method).noting(*base_run.notes)
+        return found
+
+    def answer(self, fit: Fit, method: str) -> Estimate:
+        """That, beside whatever it can be compared with."""
+        return self._beside_theory_cuts(self.estimate(fit, method))
+
+    def ln_extended_over_run(self, fit: Fit) -> Estimate:
+        """The extended model's ln Z less the run's."""
+        return _ln_change_of_evidence(self.chain, self.models)
 
     def _over_modes(self, fit: Fit, method: str) -> Estimate:
         """`ln_b01` or, where chains sit in separate modes, its mean over their evidences."""
@@ -116,12 +115,11 @@ class Question(ABC):
         try:
             if default.bound:
                 self._require_same_parameters(base.chain)
-            change = self._ln_change_of_evidence(base)
-            base_fit = fit_of(base.completed(self.chain), self.models.options.get("rng"))
-            ln_z = ln_evidence_ratio(base_fit, fit)
+            changes = self._ln_base_over_run(base), self.ln_extended_over_run(fit)
+            ln_z = ln_evidence_ratio(fit_of(base.chain, self.models.options.get("rng")), fit)
         except Refusal as cause:
             return ratio.noting(f"Only the base run's priors are used. {cause}", unchecked(*runs))
-        both = joined(default, (ln_z[0], ln_z[1] + change), runs, self.base_model)
+        both = joined(default, (ln_z[0] + changes[0], ln_z[1] + changes[1]), runs, self.base_model)
         if method == "auto":
             return both
         others = (other for other in both.alternatives if other.method == TWO_RUNS)
@@ -137,20 +135,14 @@ class Question(ABC):
                 "compare) gives the Bayes factor between them as they are."
             )
 
-    def _ln_change_of_evidence(self, base: BaseRun) -> Estimate:
-        """What a new prior adds to this run's ln Z. Refuses if the base model is not as run."""
-        chain, models = self.chain, self.models
-        as_run = all(models.base.marginals[n] == base.marginals.get(n) for n in models.stated)
-        changed = set(models.denominator.names)
-        if not (as_run and changed <= set(self.point) and set(models.options) <= _AS_RUN):
-            raise Refusal("Its ln Z is that of another model than the one that is asked about.")
-        if not changed:
-            return Estimate(0.0)
-        old, new = (prior.block(changed)[1] for prior in (chain.prior, models.extended))
-        require_known(chain, old, old.names)
-        ratio, ln_mean = models.denominator.at_rows(chain)
-        error = math.hypot(chain.bootstrap.error(ratio), missed_by_new_prior(chain, models))
-        return Estimate(ln_mean, error) + ln_integral(old) - ln_integral(new)
+    def _ln_base_over_run(self, base: BaseRun) -> Estimate:
+        """The base model's ln Z less that of its own run, which may have had other priors."""
+        data, as_run = self.models.options.get("add_data"), self.chain.prior.marginals
+        if not (data is None or isinstance(data, Mapping) or callable(data)):
+            raise Refusal("An array of ln L says nothing of its rows. Give a function.")
+        changed = self.models.base.without(Prior({**as_run, **base.marginals})).marginals
+        options: TestOptions = {"new_priors": changed, "add_data": data}
+        return _ln_change_of_evidence(base.chain, make_models(base.chain, (), np.zeros(0), options))
 
     def _beside_theory_cuts(self, found: Estimate) -> Estimate:
         """Add the value with the theory code's undeclared cuts counted as prior, if it differs."""
@@ -180,3 +172,15 @@ class Question(ABC):
             f"The theory code keeps only {kept}, which the files do not declare as a prior. The "
             f"answer uses the declared prior; counting the cut gives {other} ({options})."
         )
+
+
+def _ln_change_of_evidence(chain: Chain, models: Models) -> Estimate:
+    """What the extended model's new priors, cuts and data add to the run's ln Z."""
+    if not models.denominator:
+        return Estimate(0.0)
+    changed = models.denominator.of_priors.names
+    old, new = (prior.block(changed)[1] for prior in (chain.prior, models.extended))
+    require_known(chain, new, new.names)
+    ratio, ln_mean = models.denominator.at_rows(chain)
+    error = math.hypot(chain.bootstrap.error(ratio), missed_by_new_prior(chain, models))
+    return Estimate(ln_mean, error) + ln_integral(old) - ln_integral(new)

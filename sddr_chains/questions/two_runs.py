@@ -10,13 +10,12 @@ from dataclasses import replace
 from ..chains import Chain
 from ..common.errors import Doubt, Refusal
 from ..uncertainty import Estimate
+from ..uncertainty.estimate import CERTAIN, DOMINANT
 from .evidence import ROWS, TENSION
 
 ONE_RUN, TWO_RUNS, SAMPLERS = "Savage-Dickey", "two runs", "evidence ratio"
-_CONFLICT = 5.0  # Chance does not part two answers by so many standard errors.
 _HARMLESS = 0.05  # A theory code's accuracy settings move ln L by about this much.
 _SAMPLERS_BIAS = 1.0  # A nested sampler's ln Z can be this much further off than it says.
-_DOMINANT = 0.9  # An estimate with this share of the weight gives its name to the answer.
 _FAR_APART = 20.0  # Rival models of one data set seldom differ by more in their best ln L.
 ONLY_PRIORS = "To take only a base model's priors, use --base-prior (Python: base_priors=)."
 
@@ -29,7 +28,7 @@ def joined(
     gap = both - ratio
     size = {None: abs(gap.value), "upper": gap.value, "lower": -gap.value}[ratio.bound]
     from_rows = all(z.method == ROWS for z in ln_z)
-    if size > _CONFLICT * gap.error + (_HARMLESS if from_rows else _SAMPLERS_BIAS):
+    if size > CERTAIN * gap.error + (_HARMLESS if from_rows else _SAMPLERS_BIAS):
         raise _different(
             runs,
             f"at {meeting}, where the models meet, their ln L differ by "
@@ -50,7 +49,7 @@ def joined(
             f"The two runs' ln Z give {both}, which disagrees with the Savage-Dickey {ratio}, so "
             "the error covers both. Check that the runs share their data and accuracy settings."
         )
-    method = TWO_RUNS if share > _DOMINANT else f"{ONE_RUN} and {TWO_RUNS}" if share else ONE_RUN
+    method = TWO_RUNS if share > DOMINANT else f"{ONE_RUN} and {TWO_RUNS}" if share else ONE_RUN
     notes = (*ratio.notes, *both.notes, note)
     return Estimate(ratio.value + share * gap.value, error, method, None, notes, alternatives)
 

@@ -39,6 +39,11 @@ class WithinQuestion(PointQuestion):
         found = _difference(self.chain, base, extended)
         return replace(found, alternatives=alternatives).noting(*base.notes, *extended.notes)
 
+    def ln_extended_over_run(self, fit: Fit) -> Estimate:
+        if (found := self.extended.ln_b01(fit, "auto")).bound:
+            raise Refusal(f"The chain gives only a limit for {self.extended.base_model}.")
+        return found.bare()
+
     def ln_divisor(self, prior: PriorSide) -> Estimate:
         return super().ln_divisor(prior) - self.extended.ln_divisor(self._conditioned(prior))
 

@@ -14,7 +14,7 @@ from ..common.arrays import Array
 from ..common.errors import doubts_among
 from ..common.frozen import freeze, jsonable
 from ..uncertainty import Estimate
-from .result import FORMAT_VERSION
+from .saved import FORMAT_VERSION
 from .table_formats import data_frame
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from ..common import markup
 from ..common.frozen import jsonable
 from ..uncertainty import Estimate
-from .result import FORMAT_VERSION, Result, Saved, estimate_from, number_from, with_interval
+from .result import Result, with_interval
+from .saved import FORMAT_VERSION, Saved, estimate_from, number_from
 
 
 @dataclass(frozen=True, repr=False, eq=False)

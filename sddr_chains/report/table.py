@@ -12,7 +12,8 @@ from ..common.frozen import freeze
 from ..common.options import TABLE_FORMS, refuse_unknown
 from ..loaders.overwriting import refuse_overwrite
 from . import table_formats as formats
-from .result import FORMAT_VERSION, Result, check_version, read_json
+from .result import Result
+from .saved import FORMAT_VERSION, check_version, read_json
 from .table_layout import COLUMNS, Layout, Row, Style
 
 _OPTIONAL = ("columns", "base_name")  # Format 1 does not require these keys.

@@ -9,6 +9,10 @@ from typing import Any, Literal
 from ..common.errors import Refusal
 
 NORMAL_95 = 1.645  # One-sided limits are calibrated at this quantile of the normal distribution.
+# These are gaps between two readings, in standard errors. Sound runs seldom pass the first. The
+# second is chance once in a thousand times, and the third never is.
+SUSPECT, PLAIN, CERTAIN = 2.7, 3.3, 5.0
+DOMINANT = 0.9  # Of two estimates that are joined, one with this share of the weight names both.
 
 
 @dataclass(frozen=True)

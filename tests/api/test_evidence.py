@@ -226,23 +226,83 @@ def test_two_cosmomc_runs_need_only_the_priors_in_which_they_differ(tmp_path):
     assert (result.base_model, result.point) == ("lcdm", {"w": -1})
 
 
-def test_a_base_run_turns_a_bound_into_a_number():
-    far = MEAN | {"w": 0.0}
-    base, extended = run(["x"], {"w": -1.0}, far), run(["x", "w"], mean=far)
+FAR = MEAN | {"w": 0.0}
+FAR_TRUTH = ln_z(["x"], {"w": -1}, FAR) - ln_z(["x", "w"], mean=FAR)
+
+
+@pytest.fixture(scope="module")
+def far_pair():
+    return run(["x"], {"w": -1.0}, FAR), run(["x", "w"], mean=FAR)
+
+
+def test_a_base_run_turns_a_bound_into_a_number(far_pair):
+    (base, extended), truth = far_pair, FAR_TRUTH
     assert sddr.savage_dickey(extended, {"w": -1}).status == "bound"
-    truth = ln_z(["x"], {"w": -1}, far) - ln_z(["x", "w"], mean=far)
     result = sddr.savage_dickey(extended, {"w": -1}, base=base)
     assert_near(result.ln_b01, result.error, truth)
     result = sddr.savage_dickey(extended, {"w": -1}, base=base, new_priors={"w": (-1, 1)})
     assert_near(result.ln_b01, result.error, truth - np.log(2))
-    bare = run(["x"], {"w": -1.0}, far, known=[])
+    bare = run(["x"], {"w": -1.0}, FAR, known=[])
     assert sddr.savage_dickey(extended, {"w": -1}, base=bare).ln_b01 == pytest.approx(
         truth, abs=0.02
     )
-    larger = run(["x", "w", "omk"], mean=far)
+    larger = run(["x", "w", "omk"], mean=FAR)
     assert sddr.savage_dickey(larger, {"w": -1}, base=base).status == "bound"
     with pytest.raises(Refusal, match="at least"):
         sddr.savage_dickey(extended, {"w": -1}, base=run(["x"], {"w": -1.0}))
+
+
+@pytest.mark.parametrize(
+    ("options", "change"),
+    [
+        ({"new_cuts": "w + x > -1"}, np.log(0.5)),
+        ({"new_priors": {"x": (-1, 2)}}, np.log(3 / 4)),
+        ({"base_priors": {"x": (0.5, 1.5)}}, np.log(4 * 0.5)),
+        ({"add_data": {"x": "normal(0.6, 0.3)"}}, 0.0),
+    ],
+    ids=["cut", "extended prior", "base prior", "data"],
+)
+def test_a_base_run_follows_changes_to_either_model(far_pair, options, change):
+    result = sddr.savage_dickey(far_pair[1], {"w": -1}, base=far_pair[0], **options)
+    assert_near(result.ln_b01, result.error, FAR_TRUTH + change, 0.04)
+
+
+def test_a_base_run_speaks_in_curves_and_for_sub_models(far_pair):
+    base, extended = far_pair
+    curve = sddr.sensitivity(extended, {"w": -1}, base=base, widths=[4, 8])
+    assert curve.ln_b01 == pytest.approx(FAR_TRUTH + np.log([1, 2]), abs=0.02)
+    scanned = sddr.scan(extended, {"w": -1}, base=base, values=[-1, 0])
+    assert scanned.ln_b01 == pytest.approx([FAR_TRUTH, FAR_TRUTH + 50], abs=0.02)
+    with pytest.raises(Refusal, match="same likelihood"):
+        sddr.sensitivity(extended, {"w": -1}, base=run(["x"], {"w": -1.0}))
+    flat, curved = run(["x"], {"w": -1.0, "omk": 0.0}, FAR), run(["x", "w", "omk"], mean=FAR)
+    result = sddr.savage_dickey(curved, {"w": -1}, within={"omk": 0}, base=flat)
+    assert_near(result.ln_b01, result.error, FAR_TRUTH, 0.03)
+
+
+def test_nested_runs_without_an_evidence_compare_by_the_ratio(models):
+    def bare(chain):
+        arrays = np.column_stack([chain[name] for name in chain.sampled])
+        run = sddr.Chain.from_arrays(arrays, chain.sampled, log_posterior=chain.log_posterior).run
+        return sddr.load(replace(run, fixed=chain.fixed), priors=chain.prior.marginals)
+
+    truth = ln_z([], {"w": -1}) - ln_z(["w"])
+    result = sddr.compare(bare(models["wcdm"]), bare(models["lcdm"]))
+    assert_near(result.ln_b01, result.error, -truth, 0.02)
+    assert "taken to meet at w = -1" in str(result.notes)
+    with pytest.raises(Refusal, match="--log-likelihood"):
+        sddr.compare(bare(run(["x"], {"cal": 1.0})), bare(run(["x", "cal"])))
+
+
+def test_montepythons_nested_ln_z_gets_its_gaussian_priors_normalised(tmp_path):
+    rng = np.random.default_rng(0)
+    x, cal = rng.normal(0.5, 0.2, 3000), rng.normal(1, 0.24, 3000)
+    chain = sddr.load(montepython(tmp_path, x, cal, ln_like({"x": x, "cal": cal})))
+    # The sampler takes the Gaussian, with a peak of one, for data on a flat prior.
+    own = sddr.Estimate(ln_z(["x"]) + np.log(0.24 * np.sqrt(2 * np.pi) / 4), 0.1, "sampler")
+    z = sddr.evidence(sddr.load(replace(chain.run, ln_evidence=own)))
+    truth = ln_z(["x"]) + np.log(0.3 / 0.5)
+    assert [other.value for other in z.alternatives] == pytest.approx([truth, truth], abs=0.01)
 
 
 def test_runs_on_other_data_are_refused_whatever_their_names(models):
