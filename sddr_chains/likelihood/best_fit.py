@@ -103,9 +103,7 @@ class BestFits:
         def slack(u: Array) -> Array:
             columns = space.columns(u, clip=False)
             own = [margin(columns) / unit for margin, unit in zip(margins, units, strict=True)]
-            walls = [
-                (w.limits - w.normals @ u.T).mean(axis=0) + w.blur for w in self.posterior.walls
-            ]
+            walls = [wall.clearance(u).mean(axis=0) + wall.blur for wall in self.posterior.walls]
             return np.reshape(own + walls, (-1, len(u))).T
 
         return slack

@@ -6,9 +6,10 @@ from ..chains.convergence import check_convergence
 from ..common.errors import Doubt
 from ..uncertainty import Estimate
 from ..uncertainty.estimate import CERTAIN
-from .checks import emptiness, overall_conflict
+from .checks import parameter_conflict
 from .space import Untrusted
 from .surrogate import Surrogate
+from .voids import Void
 
 _VOID = 3.0  # A void among the rows that is so significant is seldom chance.
 _ROUNDING = 1e-3  # A log-posterior that varies by less is flat, and shows nothing of convergence.
@@ -27,21 +28,21 @@ def ln_integral(surrogate: Surrogate) -> Estimate:
         raise Untrusted(f"{still[0]} has a prior but never moves")
     if posterior.restored:
         raise Untrusted(f"it lacks {posterior.restored[0].name}, and so a constant")
-    drawn = posterior.whole.u
-    if (conflict := overall_conflict(posterior, space.u[:, :0], drawn[:, :0])) > CERTAIN:
+    if (conflict := parameter_conflict(posterior)) > CERTAIN:
         raise Untrusted(
             f"the rows depart from it by {conflict:.0f}σ, as they do when the run has not "
             "converged, or its priors, cuts or temperature were not those stated"
         )
     # The rows correct the fit by scatter² / 2, but they flatter it, being close to those it saw.
     found = surrogate.ln_normalisation.widened(posterior.scatter**2 / 4, chain.stuck_share)
+    drawn = posterior.whole.u
     worst = np.argsort(-np.abs(posterior.whole.weights @ drawn**2 - 1))[:_SEARCHED]
-    sigmas, empty = emptiness(posterior, space.u[:, worst], drawn[:, worst])
-    if sigmas < _VOID:
+    void = Void(posterior, space.u[:, worst], drawn[:, worst])
+    if void.sigmas < _VOID:
         return found.noting(*doubts)
     doubt = Doubt(
-        f"No row lies where the fit has {empty:.1%} of its mass, so the run missed a tail or has "
-        "a limit that is not declared. The error in ln Z covers either."
+        f"No row lies where the fit has {void.share:.1%} of its mass, so the run missed a tail or "
+        "has a limit that is not declared. The error in ln Z covers either."
     )
     # The cells along the edge of a void hide about as much again.
-    return found.widened(2 * empty / (1 - empty)).noting(*doubts, doubt)
+    return found.widened(2 * void.share / (1 - void.share)).noting(*doubts, doubt)

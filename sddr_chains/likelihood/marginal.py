@@ -10,11 +10,13 @@ import numpy as np
 from ..common.arrays import Array, Columns
 from ..expressions import Expression
 from ..uncertainty import Estimate
-from .checks import local_conflict, overall_conflict, shape_conflict
+from ..uncertainty.estimate import PLAIN, SUSPECT
+from .checks import local_conflict, parameter_conflict, shape_conflict
 from .integration import Integral
 from .posterior import Posterior
 from .section import Section
 from .space import TINY, Untrusted, evenly
+from .voids import Void
 
 LnFactor = Callable[[Columns], Array]
 
@@ -24,6 +26,13 @@ _FARTHEST = 2.5  # The fit is followed for so many standard deviations beyond th
 # own standard deviations.
 _NEIGHBOURHOODS = ((1.2, 400, 2.0), (0.4, 100, 1.0), (0.13, 25, 1.0))
 _FINER = 3.0  # A smaller neighbourhood counts once it differs by so many standard errors.
+_GAP_ROW = 5  # The gap is the distance from the point to the rows, of which so many must be seen.
+_BEYOND_ROWS = (0.1, 0.3)  # Over these gaps, the rows cease to hold the section down.
+# The next three are the least that cover tails, valleys and far points with known answers.
+_UNVISITED = 4.0  # The error, for each unit of the two fits' excess mean square difference.
+_UNHELD = 2.0  # Beyond the rows both fits err alike, by so many times that difference itself.
+_DRIFT = 0.005  # Even fits that agree drift by this much for each cubed standard deviation of gap.
+_CREDIBLE = (0.2, 0.35)  # Over these scatters, a column loses its say against the rows.
 _POINTS = 1500  # The two fits are compared at so many points.
 _NEGLIGIBLE = 0.01  # A reading of the column with a smaller chance is ignored.
 
@@ -60,7 +69,8 @@ class Marginal:
         self._tested_conflict = shape_conflict(
             posterior, self._sampled @ self._whiten, self._drawn @ self._whiten
         )
-        self._conflict = overall_conflict(posterior, self._sampled, self._drawn)
+        self._void = Void(posterior, self._sampled, self._drawn)
+        self._conflict = max(parameter_conflict(posterior), self._void.sigmas)
         typical = posterior.whole.u[evenly(posterior.whole.weights, _POINTS)]
         self._usual_disagreement = _disagreement(posterior.model(typical))
         self._latest: tuple[tuple[float, ...], Integral] | None = None
@@ -72,7 +82,8 @@ class Marginal:
         distance = np.linalg.norm(offsets, axis=1)
         _require_near(distance.min())
         # A section beyond the rows in the tested quantities lies beyond them in others too.
-        margin = 1 + 4 * np.partition(distance, 4)[4]
+        gap = float(np.partition(distance, _GAP_ROW - 1)[_GAP_ROW - 1])
+        margin = 1 + 4 * gap
         if not self._latest or self._latest[0] != tuple(point):  # Curves over priors reuse it.
             self._latest = tuple(point), self.section.integrate(t, self._numerator, margin)
         section = self._latest[1]
@@ -88,23 +99,21 @@ class Marginal:
         above = self._corrected(section, kernels, offsets)
         below = posterior.normalise(whole, self._reweighted(denominator))
         influence = above.influence - below.influence
-        errors = {
-            "rows": space.bootstrap.error(influence),
-            "unseen": posterior.unseen,
-            "walls": math.hypot(*(wall.uncertain_share(section) for wall in posterior.walls)),
-            **self._extrapolation_errors(
-                points, t, nearest[:5], np.ptp(section.values - whole.values)
-            ),
-        }
+        errors = (
+            space.bootstrap.error(influence),
+            posterior.unseen,
+            *(wall.uncertain_share(section) for wall in posterior.walls),
+            self._void_error(section, t),
+            self._extrapolation_error(points, distance[nearest[:_GAP_ROW][-1]]),
+            self._bend(points, self._sampled[nearest[:_GAP_ROW]].mean(axis=0) - t),
+        )
         estimate = above - below + Estimate(ln_slope) + self._undecided(section, whole)
         estimate = replace(estimate, influence=space.on_chain(influence), notes=_notes(posterior))
 
         drawn = _kernels(np.linalg.norm((self._drawn - t) @ self._whiten, axis=1), radii)
         tested = max(self._tested_conflict, local_conflict(posterior, kernels[:, :2], drawn[:, :2]))
         conflict = max(self._conflict, tested)
-        return Measurement(
-            estimate.widened(*errors.values()), conflict, tested, _credibility(posterior)
-        )
+        return Measurement(estimate.widened(*errors), conflict, tested, _credibility(posterior))
 
     def _corrected(self, section: Integral, kernels: Array, offsets: Array) -> Estimate:
         """The section, normalised by the widest neighbourhood that no smaller one contradicts."""
@@ -124,6 +133,12 @@ class Marginal:
             found += Estimate(share * step, share * abs(step))
         return found
 
+    def _void_error(self, section: Integral, t: Array) -> float:
+        """What a void would change. Its edge hides as much again, which the interval holds."""
+        void, there = self._void, np.tile(t, (len(section.u), 1))
+        change = void.share_of(section, there) - void.share_of(self.posterior.whole, self._drawn)
+        return float(np.interp(void.sigmas, (SUSPECT, PLAIN), (0, abs(change))))
+
     def _ln_factor(self, factor: LnFactor, u: Array) -> Array:
         return factor(self.space.columns(u)) + np.zeros(len(u))
 
@@ -138,28 +153,23 @@ class Marginal:
         _require_near(distance[rows].min(initial=np.inf))
         return rows[np.argsort(distance[rows])]
 
-    def _extrapolation_errors(
-        self, points: Array, t: Array, nearest: Array, difference: float
-    ) -> dict[str, float]:
-        """From the parts of the section that no rows hold down.
+    def _extrapolation_error(self, points: Array, gap: float) -> float:
+        """From parts of the section that no rows hold down, where the fits part more than usual."""
+        excess = max(_disagreement(self.posterior.model(points)) - self._usual_disagreement, 0)
+        unheld = _UNHELD * excess**0.5 * np.interp(gap, _BEYOND_ROWS, (0, 1))
+        return math.hypot(_UNVISITED * excess, unheld, _DRIFT * gap**3)
 
-        `difference` is that between the two fits' answers. The factors are set by coverage.
+    def _bend(self, points: Array, to_rows: Array) -> float:
+        """How far the fits depart from a quartic that is continued from the sampled side.
+
+        This shows a cusp or a sudden fall in the gap, on which both fits may wrongly agree.
         """
         space, model = self.space, self.posterior.model
-        gap = float(np.linalg.norm((self._sampled[nearest[-1]] - t) @ self._whiten))
-        apart = _disagreement(model(points))
-        # Across the gap, the fit is compared with a quartic continued from the sampled side.
         weighted = self._sampled.T * space.weights
-        slopes = np.linalg.solve(weighted @ self._sampled, weighted @ space.u)
-        inward, steps = (self._sampled[nearest].mean(axis=0) - t) @ slopes, 1 + np.arange(5) / 2
+        inward = to_rows @ np.linalg.solve(weighted @ self._sampled, weighted @ space.u)
+        steps = np.linspace(1, 3, 5)
         there, *path = (model(points[::10] + step * inward).mean(axis=0) for step in (0, *steps))
-        return {
-            "unvisited": 4 * max(apart - self._usual_disagreement, 0),
-            "near": 0.7 * difference * np.interp(gap, (0, 0.4), (0, 1)),
-            "far": apart**0.5 * np.interp(gap, (0.4, 1.2), (0, 1)),
-            "bend": abs(np.median(np.polyfit(steps, path - there, 4)[-1])),
-            "gap": 0.005 * gap**3,
-        }
+        return float(abs(np.median(np.polyfit(steps, path - there, 4)[-1])))
 
     def _undecided(self, section: Integral, whole: Integral) -> Estimate:
         """What the terms that the column may lack would add, weighed by their chances."""
@@ -203,7 +213,7 @@ def _credibility(posterior: Posterior) -> float:
     space = posterior.space
     radii = np.sum(space.u @ np.linalg.inv(space.covariance) * space.u, axis=1)
     fall = space.weights @ ((radii - space.dimension) * space.log_posterior)
-    return float(np.interp(posterior.scatter, (0.2, 0.35), (1, 0))) if fall < -0.01 else 0.0
+    return float(np.interp(posterior.scatter, _CREDIBLE, (1, 0))) if fall < -0.01 else 0.0
 
 
 def _notes(posterior: Posterior) -> tuple[str, ...]:
@@ -212,9 +222,8 @@ def _notes(posterior: Posterior) -> tuple[str, ...]:
         lacked = ", ".join(omission.name for omission in posterior.restored)
         notes.append(f"The samples show that the log-posterior lacks {lacked}: this was put back.")
     if posterior.walls:
-        sizes = np.abs([wall.normals[0] for wall in posterior.walls])
-        leading = (sizes > 0.5 * sizes.max(axis=1, keepdims=True)).any(axis=0)
-        names = ", ".join(np.array(posterior.space.names)[leading])
+        leading = {j for wall in posterior.walls for j in wall.parameters}
+        names = ", ".join(posterior.space.names[j] for j in sorted(leading))
         notes.append(
             f"The surrogate was cut off where the samples end, in {names}, as if at limits that "
             "were not declared. The prior is as declared."

@@ -14,7 +14,7 @@ from .model import Model
 from .proposal import Chart
 from .space import TINY, Space, Untrusted
 from .straightening import Straightening
-from .walls import Wall, ln_inside, tilted_wall, undeclared_bounds
+from .walls import Wall, ln_inside, next_wall, undeclared_bounds
 
 _LARGEST_SCATTER = 0.6  # One dropped column leaves 0.7.
 _LARGEST_MISFIT = 2.0  # With more, one row could outweigh its neighbours.
@@ -61,7 +61,7 @@ class Posterior:
         self._chart = Chart(space.typical, self.bounds, self._straightening)
         draws = self._read_column(self._find_bounds(self._survey()))
         for _ in range(_MOST_TILTED_WALLS):
-            if not (wall := tilted_wall(space, draws, self.ratio > 0)):
+            if not (wall := next_wall(space, draws, self.ratio > 0)):
                 break
             self.walls.append(wall)
             draws = draws.times(ln_inside([wall], draws.u))
@@ -141,8 +141,8 @@ class Posterior:
         if not self.walls:
             return draws
         for wall in self.walls:
-            (j,) = np.flatnonzero(wall.normals[0])
-            self.bounds[int(wall.normals[0, j] > 0), j] = wall.limits[0, 0] * wall.normals[0, j]
+            (j,), sign = wall.parameters, wall.normals[0, 0]
+            self.bounds[int(sign > 0), j] = sign * wall.limits[0, 0]
         self._chart = Chart(self.space.typical, self.bounds, self._straightening)
         return self._survey()
 

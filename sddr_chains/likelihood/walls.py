@@ -1,7 +1,8 @@
-"""Finding limits that no file declares: planes where the rows end and the fit goes on."""
+"""Finding limits that no file declares: surfaces where the rows end and the fit goes on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,6 +11,7 @@ from scipy.special import expit, log_expit
 from ..common.arrays import Array, quantile
 from .integration import Integral
 from .space import TINY, Space, evenly
+from .terms import Monomial, evaluate
 
 _FEWEST_VISITS = 12  # Where so many visits are expected, chance gives none once in 160,000 times.
 _THICKEST_LAYER = 0.1  # The layer inside a wall holds as much mass as lies beyond, up to this.
@@ -18,27 +20,36 @@ _MOST_LEAKED = 0.15  # and held-out rows no more than this share of its mass bey
 _MARGIN = 4  # A tilted wall is moved in by this many times the held-out rows that lay beyond it.
 _FIRST_STEEPNESS = 5.0  # The search for a plane starts from a step this steep, per σ.
 _SEARCH_DRAWS = 10_000
+_MOST_BENT = 3  # A theory code's limit bends in few parameters, and more would blur it.
 
 
 @dataclass(frozen=True)
 class Wall:
-    """Each fit is zero where u · normal exceeds its limit."""
+    """Each fit is zero where a sum of terms, such as u₀ or u₀u₁, exceeds its limit."""
 
-    normals: Array  # There is one for each fit.
+    terms: Sequence[Monomial]
+    normals: Array  # These are the terms' coefficients, with one row for each fit.
     limits: Array
     blur: float  # The true wall may be this far from there.
 
-    def beyond(self, u: Array, inset: float = 0.0) -> Array:
-        return self.normals @ u.T > self.limits - inset
+    def clearance(self, u: Array) -> Array:
+        """How far (n, d) points lie inside each fit's wall, as a (2, n) array."""
+        return self.limits - self.normals @ evaluate(self.terms, u.T)
+
+    @property
+    def parameters(self) -> set[int]:
+        """Those in its leading terms."""
+        sizes = np.abs(self.normals[0])
+        return {j for i in np.flatnonzero(sizes > sizes.max() / 2) for j in self.terms[i]}
 
     def uncertain_share(self, integral: Integral) -> float:
         """The relative error in an integral, from where the wall lies."""
-        return float(integral.weights @ self.beyond(integral.u, self.blur).mean(axis=0)) / 2
+        return float(integral.weights @ (self.clearance(integral.u) < self.blur).mean(axis=0)) / 2
 
 
 def ln_inside(walls: Sequence[Wall], u: Array) -> Array:
     """0 or −inf for each fit at (n, d) points."""
-    beyond = sum((wall.beyond(u) for wall in walls), np.zeros((2, len(u))))
+    beyond = sum((wall.clearance(u) < 0 for wall in walls), np.zeros((2, len(u))))
     return np.where(beyond, -np.inf, 0.0)
 
 
@@ -49,27 +60,42 @@ def undeclared_bounds(space: Space, draws: Integral) -> list[Wall]:
     outside = drawn > heights.max(axis=1)[:, None]
     crossed, walls = outside.sum(axis=0), []
     for side, height, there, beyond in zip(sides, heights, drawn, outside, strict=True):
+        (j,) = np.flatnonzero(side).tolist()
         masses = draws.weights * (crossed == beyond)  # These cross no other parameter's range.
         if _filling(space, space.weights, height, there, masses, height.max()) > _LEAST_FILLED:
             blur = height.max() - quantile(height, 1 - min(1 / space.n_eff, 0.5), space.weights)
-            walls.append(Wall(np.array([side, side]), np.full((2, 1), height.max()), float(blur)))
+            normals, limits = np.full((2, 1), side[j]), np.full((2, 1), height.max())
+            walls.append(Wall([(j,)], normals, limits, float(blur)))
     return walls
 
 
-def tilted_wall(space: Space, draws: Integral, inside: Array) -> Wall | None:
-    """A plane that each half of the rows finds, and the other half confirms.
+def next_wall(space: Space, draws: Integral, inside: Array) -> Wall | None:
+    """A plane or, failing that, a surface that bends in the parameters that fit worst.
 
     `inside` marks the rows within the walls that are already known.
     """
-    whiten = np.linalg.inv(np.linalg.cholesky(space.covariance)).T
+    flat: list[Monomial] = [(j,) for j in range(space.dimension)]
+    weights = space.weights * inside / (space.weights @ inside)
+    gaps = (draws.weights @ draws.u**n - weights @ space.u**n for n in (1, 2))
+    worst = np.sort(np.argsort(-np.hypot(*gaps))[:_MOST_BENT]).tolist()
+    bent = [*flat, *combinations_with_replacement(worst, 2)]
+    return _confirmed(space, draws, inside, flat) or _confirmed(space, draws, inside, bent)
+
+
+def _confirmed(space: Space, draws: Integral, inside: Array, terms: list[Monomial]) -> Wall | None:
+    """A wall in these terms that each half of the rows finds, and the other half confirms."""
+    at_rows, at_draws = (evaluate(terms, u.T).T for u in (space.u, draws.u))
+    root = np.linalg.cholesky(np.atleast_2d(np.cov(at_rows.T, aweights=space.weights)))
+    whiten = np.linalg.inv(root).T
     picks, counts = np.unique(evenly(draws.weights, _SEARCH_DRAWS), return_counts=True)
-    z, drawn, masses = space.u @ whiten, draws.u[picks] @ whiten, counts / _SEARCH_DRAWS
+    z, drawn, masses = at_rows @ whiten, at_draws[picks] @ whiten, counts / _SEARCH_DRAWS
     halves = [space.weights * inside * (space.halves == k) for k in (0, 1)]
     halves = [weights / weights.sum() for weights in halves]
-    # The search starts along the parameter with most mass beyond the rows, and along the
+    # The search starts along the term with most mass beyond the rows, and along the
     # step from the rows' mean to the fit's.
-    sides = np.hstack([np.linalg.inv(whiten), -np.linalg.inv(whiten)])
-    missed = masses @ (drawn @ sides > np.quantile(space.typical @ whiten @ sides, 0.995, axis=0))
+    sides = np.hstack([root.T, -root.T])
+    last = np.quantile(evaluate(terms, space.typical.T).T @ whiten @ sides, 0.995, axis=0)
+    missed = masses @ (drawn @ sides > last)
     normals, limits, blurs, fillings = [], [], [], []
     for own, other in (halves, halves[::-1]):
         starts = [sides[:, missed.argmax()], masses @ drawn - own @ z]
@@ -78,7 +104,7 @@ def tilted_wall(space: Space, draws: Integral, inside: Array) -> Wall | None:
             _sharpest_plane(z[rows], own[rows] / own[rows].sum(), drawn, masses, n) for n in starts
         ]
         _, normal, place = min(planes, key=lambda plane: plane[0])
-        height, there = z @ normal, draws.u @ (whiten @ normal)
+        height, there = z @ normal, at_draws @ (whiten @ normal)
         fillings.append(_filling(space, other, height, there, draws.weights, place))
         if not fillings[-1]:
             return None
@@ -87,7 +113,7 @@ def tilted_wall(space: Space, draws: Integral, inside: Array) -> Wall | None:
         normals.append(whiten @ normal)
         limits.append([limit])
         blurs.append(abs(place - limit))
-    wall = Wall(np.array(normals), np.array(limits), float(np.mean(blurs)))
+    wall = Wall(terms, np.array(normals), np.array(limits), float(np.mean(blurs)))
     return wall if np.mean(fillings) > _LEAST_FILLED else None
 
 

@@ -347,14 +347,32 @@ def test_separate_modes_are_weighted_by_their_own_evidence():
     assert "separate modes" in result.doubts[0]
 
 
-def test_the_error_covers_a_hole_that_nothing_declares():
-    x = np.random.default_rng(0).normal(size=(8000, 2))
-    x = x[(x**2).sum(axis=1) > 0.1]
-    logs, priors = stats.norm.logpdf(x).sum(axis=1), dict.fromkeys("ab", (-5, 5))
+def cut_normal(allowed):
+    """A standard normal in a and b, with a limit that nothing declares, and its ln Z."""
+    x = np.random.default_rng(0).normal(size=(1_000_000, 2))
+    inside = allowed(*x.T)
+    x, priors = x[inside][:8000], dict.fromkeys("ab", (-5, 5))
+    logs = stats.norm.logpdf(x).sum(axis=1)
     chain = sddr.Chain.from_arrays(x, ["a", "b"], log_likelihood=logs, priors=priors)
+    return chain, np.log(inside.mean() / 100)
+
+
+@pytest.mark.parametrize(
+    "allowed",
+    [lambda a, b: a**2 + b**2 > 0.1, lambda a, b: b + 0.3 * a**2 < 1.2],
+    ids=["hole", "curve"],
+)
+def test_a_curved_limit_that_nothing_declares_is_found(allowed):
+    chain, truth = cut_normal(allowed)
+    z = sddr.evidence(chain)
+    assert_near(z.ln_z, z.error, truth, 0.005)
+
+
+def test_the_error_covers_a_notch_that_no_wall_fits():
+    chain, truth = cut_normal(lambda a, b: (abs(a) < 1) | (abs(b - a / 2) > 0.15))
     with pytest.warns(sddr.DoubtWarning, match="No row lies"):
         z = sddr.evidence(chain)
-    assert abs(z.ln_z + 0.05 + np.log(100)) < 2 * z.error
+    assert 0.02 < abs(z.ln_z - truth) < 2 * z.error
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -32,8 +32,8 @@ def test_nuisance_bounds_that_are_not_stated_are_found():
 
 CUTS = {
     "straight": (lambda x: x[..., 0] + x[..., 1] < 2, 0.04),
-    "curved": (lambda x: x[..., 1] + 0.3 * x[..., 0] ** 2 < 1.5, 0.2),
-    "ball": (lambda x: (x**2).sum(axis=-1) < 6, 0.2),
+    "curved": (lambda x: x[..., 1] + 0.3 * x[..., 0] ** 2 < 1.5, 0.04),
+    "ball": (lambda x: (x**2).sum(axis=-1) < 6, 0.04),
     "notch": (lambda x: (x[..., 0] < 1) | (x[..., 1] < 0.8), 0.2),
     "slit": (lambda x: abs(x[..., 1] + 0.5 * x[..., 0] - 1) > 0.15, 0.2),
 }
