@@ -47,6 +47,11 @@ def chain_of(samples, log_posterior=None, half_width=20, **options):
     )
 
 
+def standard_normal(x):
+    """ln of its density, up to a constant."""
+    return -0.5 * (x**2).sum(axis=-1)
+
+
 def normal_ln_b01(*point, half_width=20):
     """The truth for standard normal posteriors under `chain_of`'s priors."""
     return float(np.sum(stats.norm.logpdf(point) + np.log(2 * half_width)))

@@ -53,6 +53,7 @@ def estimate(
         return plain.noting(f"The log-posterior was not used: {cause}.")
 
     fitted = found.estimate.widened(chain.stuck_share)
+    plain = plain if plain.bound else plain.widened(found.detail)  # They smooth over it too.
     answer = fitted if insist or plain.bound else _weighted(plain, fitted)
     if found.conflict > SUSPECT:
         answer = _covering(answer, plain, fitted, found)

@@ -2,6 +2,9 @@
 
     space -> model (polynomial, network) -> posterior (walls, integration) -> section -> marginal
 
+`checks.py` and `voids.py` set the rows against the fit, and `extrapolation.py` says how well it
+holds beyond them.
+
 `surrogate.py` is the way in, and only it and `space.py` know of chains.
 """
 

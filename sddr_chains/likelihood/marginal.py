@@ -1,6 +1,5 @@
 """The fit's marginal density at a test point, with its error and any conflict with the rows."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,10 +11,11 @@ from ..expressions import Expression
 from ..uncertainty import Estimate
 from ..uncertainty.estimate import PLAIN, SUSPECT
 from .checks import local_conflict, parameter_conflict, shape_conflict
+from .extrapolation import GAP_ROWS, Extrapolation, typical_points
 from .integration import Integral
 from .posterior import Posterior
 from .section import Section
-from .space import TINY, Untrusted, evenly
+from .space import TINY, Untrusted
 from .voids import Void
 
 LnFactor = Callable[[Columns], Array]
@@ -24,16 +24,12 @@ _FARTHEST = 2.5  # The fit is followed for so many standard deviations beyond th
 # The rows near the section correct it. Each neighbourhood has a radius in standard deviations, for
 # one tested quantity, and a least number of rows. The rows' trend is followed for some of their
 # own standard deviations.
-_NEIGHBOURHOODS = ((1.2, 400, 2.0), (0.4, 100, 1.0), (0.13, 25, 1.0))
+_NEIGHBOURHOODS = ((1.2, 400, 2.0), (0.4, 100, 1.0), (0.13, 25, 1.0), (0.04, 25, 1.0))
 _FINER = 3.0  # A smaller neighbourhood counts once it differs by so many standard errors.
-_GAP_ROW = 5  # The gap is the distance from the point to the rows, of which so many must be seen.
-_BEYOND_ROWS = (0.1, 0.3)  # Over these gaps, the rows cease to hold the section down.
-# The next three are the least that cover tails, valleys and far points with known answers.
-_UNVISITED = 4.0  # The error, for each unit of the two fits' excess mean square difference.
-_UNHELD = 2.0  # Beyond the rows both fits err alike, by so many times that difference itself.
-_DRIFT = 0.005  # Even fits that agree drift by this much for each cubed standard deviation of gap.
+_MARGIN = 3.0  # The section goes so many σ past each parameter's rows, and more for each σ of gap.
+_DEPTH = 2.0  # Rows with a log-posterior so far below most of the section's say nothing of it.
 _CREDIBLE = (0.2, 0.35)  # Over these scatters, a column loses its say against the rows.
-_POINTS = 1500  # The two fits are compared at so many points.
+_FLAT = 0.01  # A column that falls by less from the centre is constant. A Gaussian falls by d.
 _NEGLIGIBLE = 0.01  # A reading of the column with a smaller chance is ignored.
 
 
@@ -43,13 +39,15 @@ class Measurement:
 
     `conflict` is the worst disagreement, in standard errors, and `tested_conflict` is that in the
     tested quantities' own distribution. `credibility` falls from 1 to 0 for a column that looks
-    too little like a log-posterior to be believed against the rows.
+    too little like a log-posterior to be believed against the rows. `detail` is the size of any
+    feature that the column shows at the point, too narrow for a smooth fit.
     """
 
     estimate: Estimate
     conflict: float
     tested_conflict: float
     credibility: float
+    detail: float
 
 
 class Marginal:
@@ -71,8 +69,7 @@ class Marginal:
         )
         self._void = Void(posterior, self._sampled, self._drawn)
         self._conflict = max(parameter_conflict(posterior), self._void.sigmas)
-        typical = posterior.whole.u[evenly(posterior.whole.weights, _POINTS)]
-        self._usual_disagreement = _disagreement(posterior.model(typical))
+        self._extrapolation = Extrapolation(posterior)
         self._latest: tuple[tuple[float, ...], Integral] | None = None
 
     def at(self, point: Array, denominator: LnFactor) -> Measurement:
@@ -81,63 +78,67 @@ class Marginal:
         offsets = (self._sampled - t) @ self._whiten
         distance = np.linalg.norm(offsets, axis=1)
         _require_near(distance.min())
-        # A section beyond the rows in the tested quantities lies beyond them in others too.
-        gap = float(np.partition(distance, _GAP_ROW - 1)[_GAP_ROW - 1])
-        margin = 1 + 4 * gap
+        margin = _MARGIN * (1 + np.partition(distance, GAP_ROWS)[:GAP_ROWS].max())
         if not self._latest or self._latest[0] != tuple(point):  # Curves over priors reuse it.
             self._latest = tuple(point), self.section.integrate(t, self._numerator, margin)
         section = self._latest[1]
         whole = posterior.whole.times(self._ln_factor(denominator, posterior.whole.u))
 
-        points = section.u[evenly(section.weights, _POINTS)]
+        points = typical_points(section)
         nearest = self._nearest(points, distance)
         radii = [
             max(radius * len(t) ** 0.5, 1.01 * distance[nearest[:rows][-1]])
             for radius, rows, _ in _NEIGHBOURHOODS
         ]
         kernels = _kernels(distance, radii)
-        above = self._corrected(section, kernels, offsets)
+        above, detail = self._corrected(section, kernels, offsets)
         below = posterior.normalise(whole, self._reweighted(denominator))
         influence = above.influence - below.influence
         errors = (
             space.bootstrap.error(influence),
-            posterior.unseen,
+            detail,  # Misfit that grows as the section nears may not have stopped growing.
+            self._extrapolation.error(points, offsets, nearest),
             *(wall.uncertain_share(section) for wall in posterior.walls),
-            self._void_error(section, t),
-            self._extrapolation_error(points, distance[nearest[:_GAP_ROW][-1]]),
-            self._bend(points, self._sampled[nearest[:_GAP_ROW]].mean(axis=0) - t),
+            posterior.unseen,
         )
         estimate = above - below + Estimate(ln_slope) + self._undecided(section, whole)
+        estimate += self._without_void(section, t)
         estimate = replace(estimate, influence=space.on_chain(influence), notes=_notes(posterior))
 
         drawn = _kernels(np.linalg.norm((self._drawn - t) @ self._whiten, axis=1), radii)
         tested = max(self._tested_conflict, local_conflict(posterior, kernels[:, :2], drawn[:, :2]))
         conflict = max(self._conflict, tested)
-        return Measurement(estimate.widened(*errors), conflict, tested, _credibility(posterior))
+        credibility = _credibility(posterior)
+        return Measurement(estimate.widened(*errors), conflict, tested, credibility, detail)
 
-    def _corrected(self, section: Integral, kernels: Array, offsets: Array) -> Estimate:
-        """The section, normalised by the widest neighbourhood that no smaller one contradicts."""
+    def _corrected(
+        self, section: Integral, kernels: Array, offsets: Array
+    ) -> tuple[Estimate, float]:
+        """The section, normalised by the widest neighbourhood that no smaller one contradicts.
+
+        Also gives how far the smaller ones have moved it.
+        """
         found, *finer = (
             self.posterior.normalise(
                 section, _centred(self._weights * kernel, offsets, tilt), is_section=True
             )
             for kernel, (*_, tilt) in zip(kernels.T, _NEIGHBOURHOODS, strict=True)
         )
+        first = found.value
         for closer in finer:
             step, change = closer.value - found.value, closer.influence - found.influence
-            share = max(
-                1 - (_FINER * self.space.bootstrap.error(change)) ** 2 / (step**2 + TINY), 0
-            )
-            # Misfit that grows as the section nears may not have stopped growing.
+            noise = _FINER * self.space.bootstrap.error(change)
+            share = max(1 - noise**2 / (step**2 + TINY), 0)
             found = replace(found, influence=found.influence + share * change)
-            found += Estimate(share * step, share * abs(step))
-        return found
+            found += Estimate(share * step)
+        return found, abs(found.value - first)
 
-    def _void_error(self, section: Integral, t: Array) -> float:
-        """What a void would change. Its edge hides as much again, which the interval holds."""
+    def _without_void(self, section: Integral, t: Array) -> Estimate:
+        """What cutting out a void would add. It may be chance, or be twice as large as seen."""
         void, there = self._void, np.tile(t, (len(section.u), 1))
-        change = void.share_of(section, there) - void.share_of(self.posterior.whole, self._drawn)
-        return float(np.interp(void.sigmas, (SUSPECT, PLAIN), (0, abs(change))))
+        change = void.share_of(self.posterior.whole, self._drawn) - void.share_of(section, there)
+        change *= np.interp(void.sigmas, (SUSPECT, PLAIN), (0, 1))
+        return Estimate(change, abs(change))
 
     def _ln_factor(self, factor: LnFactor, u: Array) -> Array:
         return factor(self.space.columns(u)) + np.zeros(len(u))
@@ -148,28 +149,13 @@ class Marginal:
 
     def _nearest(self, points: Array, distance: Array) -> Array:
         """The rows nearest the section, without those far less probable than its own points."""
-        floor = np.quantile(self.posterior(points, np.inf).max(axis=0), 0.1, method="lower") - 2
+        heights = self.posterior(points, np.inf).max(axis=0)
+        floor = np.quantile(heights, 0.1, method="lower") - _DEPTH
         rows = np.flatnonzero((self.posterior.log_posterior > floor) & (self._weights > 0))
-        _require_near(distance[rows].min(initial=np.inf))
+        if not len(rows):
+            raise Untrusted("its fit runs away at the test point, to above every sample")
+        _require_near(distance[rows].min())
         return rows[np.argsort(distance[rows])]
-
-    def _extrapolation_error(self, points: Array, gap: float) -> float:
-        """From parts of the section that no rows hold down, where the fits part more than usual."""
-        excess = max(_disagreement(self.posterior.model(points)) - self._usual_disagreement, 0)
-        unheld = _UNHELD * excess**0.5 * np.interp(gap, _BEYOND_ROWS, (0, 1))
-        return math.hypot(_UNVISITED * excess, unheld, _DRIFT * gap**3)
-
-    def _bend(self, points: Array, to_rows: Array) -> float:
-        """How far the fits depart from a quartic that is continued from the sampled side.
-
-        This shows a cusp or a sudden fall in the gap, on which both fits may wrongly agree.
-        """
-        space, model = self.space, self.posterior.model
-        weighted = self._sampled.T * space.weights
-        inward = to_rows @ np.linalg.solve(weighted @ self._sampled, weighted @ space.u)
-        steps = np.linspace(1, 3, 5)
-        there, *path = (model(points[::10] + step * inward).mean(axis=0) for step in (0, *steps))
-        return float(abs(np.median(np.polyfit(steps, path - there, 4)[-1])))
 
     def _undecided(self, section: Integral, whole: Integral) -> Estimate:
         """What the terms that the column may lack would add, weighed by their chances."""
@@ -182,11 +168,6 @@ class Marginal:
                 change = np.mean(above - below)
                 total += Estimate(chance * change, (chance * (1 - chance)) ** 0.5 * abs(change))
         return total
-
-
-def _disagreement(both: Array) -> float:
-    """The mean square of each fit's distance from the two's mean."""
-    return float(np.mean(np.clip((both[0] - both[1]) / 2, -3, 3) ** 2))
 
 
 def _kernels(distance: Array, radii: Sequence[float]) -> Array:
@@ -213,7 +194,7 @@ def _credibility(posterior: Posterior) -> float:
     space = posterior.space
     radii = np.sum(space.u @ np.linalg.inv(space.covariance) * space.u, axis=1)
     fall = space.weights @ ((radii - space.dimension) * space.log_posterior)
-    return float(np.interp(posterior.scatter, _CREDIBLE, (1, 0))) if fall < -0.01 else 0.0
+    return float(np.interp(posterior.scatter, _CREDIBLE, (1, 0))) if fall < -_FLAT else 0.0
 
 
 def _notes(posterior: Posterior) -> tuple[str, ...]:

@@ -16,10 +16,13 @@ from .space import TINY, Space, Untrusted
 from .straightening import Straightening
 from .walls import Wall, ln_inside, next_wall, undeclared_bounds
 
-_LARGEST_SCATTER = 0.6  # One dropped column leaves 0.7.
+_DROPPED_SCATTER = 0.7  # One dropped column leaves this scatter about the fit,
+_DROPPED_ERROR = 0.5  # and may move the answer by this much. Less scatter is soon harmless.
+_LARGEST_SCATTER = 0.6  # Nearer to that, the fit is not worth integrating.
+_UNSEEN_SAMPLES = 3  # A region with no row may be due so many independent ones, at 95%.
+_FINEST = 0.001  # The integrals end just beyond the rows, and so are good to about this.
 _LARGEST_MISFIT = 2.0  # With more, one row could outweigh its neighbours.
-_MOST_APART = 1.0  # A fit that is this far above the other is running away,
-_CEILING = 3.0  # as is one this far above the best row.
+_MOST_APART = 1.0  # A fit that is this far above the other is running away.
 _MARGIN = 0.5  # The posterior ends so many standard deviations beyond each parameter's last row.
 _HEAVIEST = 40  # No draw weighs more than so many mean draws.
 _MOST_TILTED_WALLS = 3
@@ -79,7 +82,6 @@ class Posterior:
         inside = np.isfinite(ln_prior) & near.all(axis=1)
         values = np.full((2, len(u)), -np.inf)
         fitted = _restrained(self.model(u[inside])) + ln_prior[inside]
-        fitted[fitted > self.space.log_posterior.max() + _CEILING] = -np.inf
         values[:, inside] = fitted + sum(omission.at(u[inside]) for omission in self.restored)
         return values + ln_inside(self.walls, u)
 
@@ -94,12 +96,9 @@ class Posterior:
 
     @property
     def unseen(self) -> float:
-        """The error from what no row can reveal.
-
-        A wall can hide a few independent samples' worth of mass. And scatter may come from a
-        dropped column, whose effect is unknown: as it nears 0.7, this term ends the fit's use.
-        """
-        return float(np.hypot(max(3 / self.space.n_eff, 0.001), 2 * self.scatter**4))
+        """The error from what no row can reveal: an empty region, and a dropped column."""
+        dropped = _DROPPED_ERROR * (self.scatter / _DROPPED_SCATTER) ** 4
+        return float(np.hypot(max(_UNSEEN_SAMPLES / self.space.n_eff, _FINEST), dropped))
 
     @property
     def ratio(self) -> Array:
@@ -172,8 +171,8 @@ class Posterior:
 
 def _restrained(both: Array) -> Array:
     """Two fits, lowered where they part, since there at least one of them is running away."""
-    excess = np.clip(np.abs(both[0] - both[1]) - 2 * _MOST_APART, 0, 100)
-    return np.minimum(both, both[::-1] + _MOST_APART) - excess**2
+    excess = np.maximum(np.abs(both[0] - both[1]) - 2 * _MOST_APART, 0)
+    return np.minimum(both, both[::-1] + _MOST_APART) - np.minimum(excess, 100) ** 2
 
 
 def _ln_prior(space: Space, name: str, u: Array) -> Array:

@@ -78,8 +78,7 @@ class Section:
         if not self._free.any():
             return Integral(*integrand(np.zeros((1, 0))))
         start = self._chart.mixture.given(np.arange(len(self._free)) < len(t), t)
-        found = integrate(integrand, start, np.random.default_rng([self.posterior.seed, 1]))[1]
-        return found.capped(len(found.u) ** 0.5)  # This trades bias for noise best (Ionides 2008).
+        return integrate(integrand, start, np.random.default_rng([self.posterior.seed, 1]))[1]
 
     def _slopes(self, u: Array, parameters: Array) -> Array:
         """The (n, k, parameters) derivatives of t."""

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from ..api import Curve, Estimate, Row, Table, table
 from ..common.options import public
 from ..report import typeset
-from ..report.table_layout import opposite
 from . import canvas
 
 _LONGEST_BESIDE = 16  # A longer name would leave the axes no room in a journal's column.
@@ -49,7 +48,7 @@ def forest(results: Any, *, ax: Axes | None = None) -> Axes:
     names = tests if headed else [_name(data, grid) for data in order]
     estimates = [row.result.estimate if row.result else None for row in rows]
     if grid.flipped:
-        estimates = [estimate and opposite(estimate) for estimate in estimates]
+        estimates = [estimate and -estimate for estimate in estimates]
     named = list(zip(names, estimates, strict=True))
     canvas.list_estimates(ax, named, "failed", [*map(colours.get, tests)], places)
     for data in order if headed else ():

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ..likelihood.best_fit import Domain
 
 _LARGEST_ERROR = 1.0  # With a larger error in Δχ², even one standard deviation would be in doubt.
-_HELD_BACK = (
+HELD_BACK = (
     "The extended model's best fit lies on a limit of its prior. A wider prior may give a larger "
     "gain in χ² and a larger significance."
 )
@@ -92,7 +92,7 @@ def _compare(question: PointQuestion, fit: Fit) -> BestFit:
     elif dormant := fits.dormant:
         fault = f"{', '.join(dormant)} means nothing in the base model"
     else:
-        notes = (_HELD_BACK,) if on_limit[1] else ()
+        notes = (HELD_BACK,) if on_limit[1] else ()
         freedom = len(question.point) - len(within.point if within else ())
         return BestFit(change.value, change.error, _wilks(max(-change.value, 0), freedom), notes)
     return BestFit(

@@ -1,6 +1,5 @@
 """The Bayes factor between any two runs, checked wherever their models meet."""
 
-import math
 from dataclasses import replace
 
 from ..chains import Chain
@@ -44,7 +43,7 @@ def ln_bayes_factor(first: Fit, second: Fit, *, apart: bool) -> tuple[Estimate, 
         note = f"The models are taken to meet at {where}, which ln Z cannot confirm. {cause}"
         return replace(ratio, method=ONE_RUN).noting(note, unchecked(*runs)), point
     if set(point) <= set(first.chain.sampled):  # `joined` takes the base model first.
-        return _opposite(joined(_opposite(ratio), ln_z[::-1], runs, where)), point
+        return -joined(-ratio, ln_z[::-1], runs, where), point
     return joined(ratio, ln_z, runs, where), point
 
 
@@ -58,17 +57,16 @@ def _savage_dickey(first: Fit, second: Fit) -> tuple[Estimate, Point] | None:
         if not points[0]:
             return _ratio(second, points[1], {"base": one}), points[1]
         if not points[1]:
-            return _opposite(_ratio(first, points[0], {"base": other})), points[0]
+            return -_ratio(first, points[0], {"base": other}), points[0]
         shared = [name for name in one.sampled if name in other.sampled]
         if one.prior.block(shared)[1].lines() != other.prior.block(shared)[1].lines():
             return None
-        low, high = _opposite(_ratio(first, points[0], {})), _ratio(second, points[1], {})
+        low, high = -_ratio(first, points[0], {}), _ratio(second, points[1], {})
     except Refusal:  # The point lies outside a prior, or that prior cannot be evaluated.
         return None
     if low.bound and high.bound:
         return None
-    total = Estimate(low.value + high.value, math.hypot(low.error, high.error))
-    return replace(total, bound=low.bound or high.bound), points[0] | points[1]
+    return replace(low.bare() + high, bound=low.bound or high.bound), points[0] | points[1]
 
 
 def _ratio(fit: Fit, point: Point, options: TestOptions) -> Estimate:
@@ -85,10 +83,3 @@ def _fixed_by(other: Chain, chain: Chain) -> Point | None:
                 return None
             point[name] = value
     return point
-
-
-def _opposite(ln_b: Estimate) -> Estimate:
-    """The Bayes factor with the two models in the other order."""
-    bound = ln_b.bound and ("lower" if ln_b.bound == "upper" else "upper")
-    others = tuple(map(_opposite, ln_b.alternatives))
-    return replace(ln_b, value=-ln_b.value, bound=bound, alternatives=others)

@@ -90,9 +90,7 @@ def _difference(chain: Chain, first: Estimate, second: Estimate) -> Estimate:
     method = first.method if first.method == second.method else "blend"
     found = replace(first.bare() - second, method=method)
     if first.bound or second.bound:
-        return replace(
-            found, bound=first.bound or ("lower" if second.bound == "upper" else "upper")
-        )
+        return replace(found, bound=first.bound or (-second).bound)
     if first.influence is None or second.influence is None:
         return found
     # The noise of the rows is shared. What is left of each error counts as independent.

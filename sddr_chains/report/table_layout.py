@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..common.names import short_name
+from ..questions.best_fit import HELD_BACK
 from ..questions.two_runs import SAMPLERS
 from ..uncertainty import Estimate
 from .result import GRADES, SCALE, Result
@@ -71,7 +72,7 @@ def measured(column: str, row: Row, rows: Sequence[Row], *, flipped: bool) -> Es
     if not (result := row.result):
         return math.nan
     if column in ("ln_b01", "ln_b10"):
-        return result.estimate if column == "ln_b01" else opposite(result.estimate)
+        return result.estimate if column == "ln_b01" else -result.estimate
     if column == "delta_chi2" and result.delta_chi2 is not None:
         return Estimate(result.delta_chi2, max(result.delta_chi2_error or 0.0, _FINEST_CHI2))
     if column == "sigma" and result.sigma is not None:
@@ -84,16 +85,8 @@ def measured(column: str, row: Row, rows: Sequence[Row], *, flipped: bool) -> Es
             return math.exp(-result.ln_odds - np.logaddexp.reduce([0.0, *against]))
     own = [found for found in result.alternatives if found.method == SAMPLERS]
     if column == "delta_ln_z" and own:
-        return opposite(own[0]) if flipped else own[0]
+        return -own[0] if flipped else own[0]
     return math.nan
-
-
-def opposite(estimate: Estimate) -> Estimate:
-    """The estimate in the other sign convention, in which an upper bound is a lower one."""
-    if estimate.bound is None:
-        return replace(estimate, value=-estimate.value)
-    upper = estimate.bound == "upper"
-    return replace(estimate, value=-estimate.value, bound="lower" if upper else "upper")
 
 
 class Style:
@@ -252,7 +245,10 @@ class Layout:
             return [f"No result. {self.style.failure(_FOLDERS.sub('', row.failure))}"]
         priors = self._priors[self._model(row, row.result)]
         own = [f"Priors: {priors[frozenset(_prior(row.result))] or 'not recorded'}."]
-        doubts = [self.style.text(_FOLDERS.sub("", doubt)) for doubt in row.doubts]
+        held = HELD_BACK in row.result.notes and not {"delta_chi2", "sigma"}.isdisjoint(
+            self.columns
+        )
+        doubts = [self.style.text(_FOLDERS.sub("", x)) for x in (*row.doubts, *[HELD_BACK] * held)]
         return own + doubts if len(priors) > 1 else doubts
 
     def _model(self, row: Row, result: Result) -> str:

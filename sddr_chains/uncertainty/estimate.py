@@ -61,8 +61,14 @@ class Estimate:
             alternatives=tuple(alternative + other for alternative in self.alternatives),
         )
 
+    def __neg__(self) -> "Estimate":
+        """The opposite sign, in which an upper bound is a lower one."""
+        bound = self.bound and ("lower" if self.bound == "upper" else "upper")
+        others = tuple(-alternative for alternative in self.alternatives)
+        return replace(self, value=-self.value, bound=bound, alternatives=others, influence=None)
+
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return self + Estimate(-other.value, other.error)
+        return self + -other
 
     def widened(self, *errors: float) -> "Estimate":
         """The same value, with further independent errors."""

@@ -2,7 +2,14 @@
 
 import numpy as np
 import pytest
-from samplers import assert_agrees, chain_of, correlated_normals, metropolis, normal_ln_b01
+from samplers import (
+    assert_agrees,
+    chain_of,
+    correlated_normals,
+    metropolis,
+    normal_ln_b01,
+    standard_normal,
+)
 from scipy import special, stats
 
 import sddr_chains as sddr
@@ -12,10 +19,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::sddr_chains.DoubtWarning")
 
 def normals(seed, dimension=4, rows=2500):
     return correlated_normals(np.random.default_rng(seed), rows, dimension)
-
-
-def standard_normal(x):
-    return -0.5 * (x**2).sum(axis=-1)
 
 
 def test_nuisance_bounds_that_are_not_stated_are_found():

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from samplers import assert_agrees, chain_of, correlated_normals, normal_ln_b01
+from samplers import assert_agrees, chain_of, correlated_normals, normal_ln_b01, standard_normal
 from scipy import special, stats
 from threadpoolctl import threadpool_limits
 
@@ -14,10 +14,6 @@ from sddr_chains.estimators.fit import fit_of
 
 def normals(seed, dimension=4, rows=2500):
     return correlated_normals(np.random.default_rng(seed), rows, dimension)
-
-
-def standard_normal(x):
-    return -0.5 * (x**2).sum(axis=-1)
 
 
 def curved(seed, shape=stats.norm, dimension=4):
