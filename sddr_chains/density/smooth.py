@@ -11,7 +11,11 @@ from .frame import Frame
 _MARGIN = 2.0  # The fit covers this many standard deviations past the last sample.
 _TEMPER = 0.7  # The evidence gets this power, since no shape is exactly right, nor is n_eff.
 _SMOOTHING_SCALE = 1.5  # This is for the same reason, and is set by coverage on known densities.
-_QUADRATURE_ERROR = 0.0025  # Each dimension after the first adds this.
+_NODES = {1: 1000, 2: 3000}  # So many integrate the fit, by dimension,
+_MANY_NODES = 12_000  # and so many in more dimensions.
+# A cut leaves noise in the integral, which must stay below that of the samples.
+_SAMPLES_PER_NODE, _MOST_NODES = 4, 60_000
+_QUADRATURE_ERROR = 0.0025  # What is left of it adds this for each dimension after the first.
 
 
 class Smooth:
@@ -24,10 +28,11 @@ class Smooth:
             self._points, mass, (frame.root / frame.sd[:, None]).T, frame.touched_bounds()
         )
         seen = self._points[mass > 1e-5 / kish_size(frame.sample.weights)]
-        size = {1: 1000, 2: 3000}.get(basis.dimension, 12_000)
+        self.n_eff, size = _detail_size(frame), _NODES.get(basis.dimension, _MANY_NODES)
+        if frame.sample.target.cuts:
+            size = int(np.clip(self.n_eff / _SAMPLES_PER_NODE, size, _MOST_NODES))
         self._low, self._high = seen.min(axis=0) - _MARGIN, seen.max(axis=0) + _MARGIN
         nodes, volume = frame.nodes(self._low, self._high, size)
-        self.n_eff = _detail_size(frame)
         if basis.dimension > 2:  # There the quadrature's own noise would pass for structure.
             self.n_eff = 1 / (1 / self.n_eff + 2 / size)
         observed = basis.mean(self._points, mass)

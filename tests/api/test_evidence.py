@@ -347,6 +347,14 @@ def test_separate_modes_are_weighted_by_their_own_evidence():
     assert "separate modes" in result.doubts[0]
 
 
+def test_the_error_covers_noise_in_the_column_that_the_sampler_did_not_feel():
+    rng = np.random.default_rng(0)
+    x, priors = rng.normal(size=(8000, 2)), dict.fromkeys("ab", (-5, 5))
+    logs = stats.norm.logpdf(x).sum(axis=1) + 0.2 * rng.normal(size=len(x))
+    z = sddr.evidence(sddr.Chain.from_arrays(x, ["a", "b"], log_likelihood=logs, priors=priors))
+    assert_near(z.ln_z, z.error, -np.log(100), 0.02)
+
+
 def cut_normal(allowed):
     """A standard normal in a and b, with a limit that nothing declares, and its ln Z."""
     x = np.random.default_rng(0).normal(size=(1_000_000, 2))

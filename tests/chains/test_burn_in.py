@@ -9,13 +9,10 @@ from samplers import (
     ensemble,
     metropolis,
     normal_ln_b01,
+    standard_normal,
 )
 
 import sddr_chains as sddr
-
-
-def standard_normal(x):
-    return -0.5 * (x**2).sum(axis=-1)
 
 
 def removed(chain):
@@ -90,6 +87,9 @@ def test_a_chain_trapped_far_below_the_rest_is_left_out():
     chain = chain_of(x, level)
     assert len(chain.segments) == 3
     assert any("Stuck" in note and "3" in note for note in chain.notes)
+    with pytest.warns(sddr.DoubtWarning, match="Stuck"):
+        fitted = sddr.savage_dickey(chain, {"a": 2}, method="surrogate")
+    assert fitted.error > 0.2  # The lost chain may have been in a mode of its own.
 
 
 def test_chains_that_disagree_are_named_and_widen_the_error():

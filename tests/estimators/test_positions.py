@@ -138,6 +138,21 @@ def test_a_spike_far_narrower_than_the_posterior_is_resolved():
     assert_agrees(sddr.savage_dickey(chain_of(x), {"a": 0.5}), truth, 0.08)
 
 
+def test_a_spike_that_too_few_rows_resolve_is_not_smoothed_over():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(250, 1))
+    x = np.where(rng.random(x.shape) < 0.3, 0.5 + 0.003 * x, x)
+    low, high = sddr.savage_dickey(chain_of([x], burn_in=0), {"a": 0.5}).interval()
+    assert low < np.log(40 * 0.3 * stats.norm.pdf(0, scale=0.003)) < high
+
+
+def test_a_long_run_beside_a_cut_is_integrated_finely_enough():
+    x = np.random.default_rng(0).normal(size=(1_000_000, 2))
+    chain = chain_of([x[x.sum(axis=1) < 0]], burn_in=0, kind="independent", cuts="a + b < 0")
+    result = sddr.savage_dickey(chain, {"a": -0.6, "b": -0.6})
+    assert abs(result.ln_b01 - normal_ln_b01(-0.6, -0.6)) < 0.0025 < result.error < 0.005
+
+
 def test_a_core_that_is_tiny_beside_the_tail_is_resolved():
     chain = chain_of(np.exp(2 * normals(13)), priors={"a": (0, 1e6)})
     truth = stats.lognorm(2).logpdf(0.2) + np.log(1e6)

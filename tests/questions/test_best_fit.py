@@ -44,6 +44,12 @@ def test_matches_the_exact_peaks(chain, point, options, truth, freedom):
     assert result.sigma == pytest.approx(sigma, abs=0.02)
 
 
+def test_a_table_says_when_a_limit_holds_the_best_fit_back(chain):
+    results = {"data": sddr.savage_dickey(chain, XY0, best_fit=True, new_cuts="x + y < 0.3")}
+    assert "lies on a limit" in sddr.table(results, columns=["sigma"]).to_markdown()
+    assert "lies on a limit" not in sddr.table(results).to_markdown()
+
+
 def test_is_not_the_best_row_and_counts_shared_gaussians_as_data():
     """In ten dimensions the best row falls well short of the peak."""
     names = list("xyabcdefgh")
