@@ -25,6 +25,7 @@ _FARTHEST = 2.5  # The fit is followed for so many standard deviations beyond th
 # one tested quantity, and a least number of rows. The rows' trend is followed for some of their
 # own standard deviations.
 _NEIGHBOURHOODS = ((1.2, 400, 2.0), (0.4, 100, 1.0), (0.13, 25, 1.0), (0.04, 25, 1.0))
+_COUNTED = 2  # So many of the widest hold enough rows for their mass to check the fit.
 _FINER = 3.0  # A smaller neighbourhood counts once it differs by so many standard errors.
 _MARGIN = 3.0  # The section goes so many σ past each parameter's rows, and more for each σ of gap.
 _DEPTH = 2.0  # Rows with a log-posterior so far below most of the section's say nothing of it.
@@ -106,7 +107,8 @@ class Marginal:
         estimate = replace(estimate, influence=space.on_chain(influence), notes=_notes(posterior))
 
         drawn = _kernels(np.linalg.norm((self._drawn - t) @ self._whiten, axis=1), radii)
-        tested = max(self._tested_conflict, local_conflict(posterior, kernels[:, :2], drawn[:, :2]))
+        local = local_conflict(posterior, kernels[:, :_COUNTED], drawn[:, :_COUNTED])
+        tested = max(self._tested_conflict, local)
         conflict = max(self._conflict, tested)
         credibility = _credibility(posterior)
         return Measurement(estimate.widened(*errors), conflict, tested, credibility, detail)

@@ -12,7 +12,16 @@ from .terms import quadratic
 _GOOD_ENOUGH = 0.015  # Where a polynomial misses held-out rows by less, no network is tried.
 _SHARES = (0.0, 0.3, 0.5, 0.65, 1.0)  # A smaller share of either would not repay its time.
 _POLYNOMIAL_ROWS = 2200  # A polynomial is fitted to these, and three more for each quadratic term.
-_HIGHEST_DEGREE = 10
+_ROWS_PER_TERM, _SPARE_ROWS = (
+    1.5,
+    50,
+)  # With fewer rows in each half, even a quadratic is overfitted.
+_HIGHEST_DEGREE = 10  # Held-out rows usually stop the growth well before this.
+_MOST_STRESS = 3.0  # A row's weight grows as the square of its σ beyond the first, up to this.
+# Rows below a quantile of the column lose their weight, by a factor e for each so many nats. A
+# Markov chain's lowest rows are still typical of its tails, and a nested run's are not.
+_MARKOV_FADE, _WEIGHTED_FADE = (0.01, 3.0), (0.1, 1.0)
+_DEEPEST = 15  # Rows so far below that quantile are left out: no test within reach lies there.
 _CHUNK = 2048  # So many points are evaluated at once.
 
 
@@ -30,7 +39,7 @@ class Model:
         starts = [quadratic(d), quadratic(d, first=d)]
         terms = len(starts[0])
         rows = [_distinct(space, (space.halves == k) & (weights > 0)) for k in (0, 1)]
-        if min(map(len, rows)) < 1.5 * terms + 50:
+        if min(map(len, rows)) < _ROWS_PER_TERM * terms + _SPARE_ROWS:
             raise Untrusted(
                 f"about {sum(map(len, rows))} distinct rows are too few to fit it in "
                 f"{space.dimension} parameters"
@@ -85,11 +94,11 @@ def _fitting_weights(space: Space) -> Array:
 
     Rows far below the bulk, as nested runs have, count for less.
     """
-    share, fall = (0.01, 3.0) if space.is_markov else (0.1, 1.0)
+    share, fall = _MARKOV_FADE if space.is_markov else _WEIGHTED_FADE
     edge, middle = quantile(space.log_posterior, [share, 0.5], space.weights)
     depth = np.maximum(edge - space.log_posterior, 0)
-    stress = np.clip(np.abs(space.u).max(axis=1) - 1, 1, 3) ** 2
-    return np.where(depth < 15 + (middle - edge) / 2, np.exp(-depth / fall) * stress, 0.0)
+    stress = np.clip(np.abs(space.u).max(axis=1) - 1, 1, _MOST_STRESS) ** 2
+    return np.where(depth < _DEEPEST + (middle - edge) / 2, np.exp(-depth / fall) * stress, 0.0)
 
 
 def _distinct(space: Space, eligible: Array) -> Array:

@@ -25,7 +25,7 @@ _LARGEST_MISFIT = 2.0  # With more, one row could outweigh its neighbours.
 _MOST_APART = 1.0  # A fit that is this far above the other is running away.
 _MARGIN = 0.5  # The posterior ends so many standard deviations beyond each parameter's last row.
 _HEAVIEST = 40  # No draw weighs more than so many mean draws.
-_MOST_TILTED_WALLS = 3
+_MOST_TILTED_WALLS = 3  # Theory codes impose few limits, and each search costs time.
 _DECISIVE = 4.0  # At these ln odds the rows have decided whether the column lacks a term.
 
 

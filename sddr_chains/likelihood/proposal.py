@@ -1,4 +1,8 @@
-"""Gaussian mixtures to draw from, in coordinates that have no bounds."""
+"""Gaussian mixtures to draw from, in coordinates that have no bounds.
+
+The numbers here and in `integration.py` change only how many draws an integral needs. Its error is
+measured, whatever they are.
+"""
 
 from dataclasses import dataclass
 

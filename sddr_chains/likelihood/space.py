@@ -9,9 +9,11 @@ from ..common.arrays import Array, is_usable, kish_size
 from ..priors import Prior
 from ..priors.distributions import LogUniform, Uniform
 
-MOST_PARAMETERS = 64
+MOST_PARAMETERS = 64  # A quadratic in more would take minutes to fit.
 MOST_ROWS = 60_000  # Longer Markov chains are thinned to this.
-_TYPICAL_ROWS = 3000
+_TYPICAL_ROWS = 3000  # So many are enough to learn coordinates and proposals from.
+_PRESSING = 0.04  # Rows within so many standard deviations of zero press on it.
+_REVISITS = 3  # A chain forgets a small region about so many times sooner than its mean.
 _LONGEST_BLOCK = 64  # Longer blocks of steps would leave whole excursions to one half.
 TINY = 1e-100  # Nested runs have weights so small that dividing by them overflows.
 _ROUNDING = 1e-9
@@ -56,7 +58,8 @@ class Space:
         self.u, self.bounds = (x - self.mean) / self.sd, (bounds - self.mean) / self.sd
         # This is where each positive parameter vanishes, unless its rows press on zero.
         zero = -self.mean / self.sd
-        self.zero = np.where(~self.logarithmic & (self.u.min(axis=0) > zero + 0.04), zero, -np.inf)
+        clear = ~self.logarithmic & (self.u.min(axis=0) > zero + _PRESSING)
+        self.zero = np.where(clear, zero, -np.inf)
         self.covariance = self.u.T @ (self.u * self.weights[:, None])
         if not np.linalg.eigvalsh(self.covariance)[0] > _ROUNDING:
             raise Untrusted("some of the columns marked as sampled are sums of the others")
@@ -74,8 +77,7 @@ class Space:
         # A flat posterior's column cannot show how well the chain mixes.
         mixing = self.u[:, 0] if np.ptp(self.log_posterior) < _ROUNDING else self.log_posterior
         self.n_eff = self.bootstrap.n_eff(np.maximum(mixing, mixing.max() - _DEPTH))
-        # A chain forgets a small region sooner than its mean, so it visits one more often.
-        self.visits = min(3 * self.n_eff, kish_size(self.weights))
+        self.visits = min(_REVISITS * self.n_eff, kish_size(self.weights))
         self.heaviest_step = float((self.weights / rows.multiplicities).max())
 
         self.may_lack = curved if "priors" in chain.column_may_lack else {}

@@ -19,7 +19,8 @@ _LEAST_FILLED = 0.7  # The rows must hold this share of the fit's mass in that l
 _MOST_LEAKED = 0.15  # and held-out rows no more than this share of its mass beyond the wall.
 _MARGIN = 4  # A tilted wall is moved in by this many times the held-out rows that lay beyond it.
 _FIRST_STEEPNESS = 5.0  # The search for a plane starts from a step this steep, per σ.
-_SEARCH_DRAWS = 10_000
+_SEARCH_DRAWS = 10_000  # The search uses about so many rows and draws.
+_NEARLY_ALL = 0.995  # It starts where the fit has most mass beyond this share of the rows.
 _MOST_BENT = 3  # A theory code's limit bends in few parameters, and more would blur it.
 
 
@@ -94,7 +95,7 @@ def _confirmed(space: Space, draws: Integral, inside: Array, terms: list[Monomia
     # The search starts along the term with most mass beyond the rows, and along the
     # step from the rows' mean to the fit's.
     sides = np.hstack([root.T, -root.T])
-    last = np.quantile(evaluate(terms, space.typical.T).T @ whiten @ sides, 0.995, axis=0)
+    last = np.quantile(evaluate(terms, space.typical.T).T @ whiten @ sides, _NEARLY_ALL, axis=0)
     missed = masses @ (drawn @ sides > last)
     normals, limits, blurs, fillings = [], [], [], []
     for own, other in (halves, halves[::-1]):
