@@ -104,6 +104,11 @@ class Target:
     def names(self) -> tuple[str, ...]:
         return tuple(axis.name for axis in self.axes)
 
+    @property
+    def formulas(self) -> list[Expression]:
+        """The tested quantities in the sampled parameters, as far as that is known."""
+        return [axis.formula or axis.expression for axis in self.axes]
+
     def without_constants(self, point: Array) -> tuple["Target", float]:
         """Take out of r0 what is constant where φ is at the point, and give ln of that too.
 

@@ -17,6 +17,7 @@ from .section import Section
 from .space import Untrusted
 
 _STARTS, _SEARCHES = 300, 4  # Of so many rows, the best few each start a search for the peak.
+_SAME_HEIGHT = 1e-3  # Once two searches end this near in ln L, the rest are skipped.
 _NEARBY_ROWS = 100  # The misfit of so many of the nearest rows stands for that at a peak.
 _NUDGE = 1e-4  # This is the step for derivatives, in standard deviations.
 _TOUCHING = 1e-3  # A point so many standard deviations from a limit is on it.
@@ -127,10 +128,19 @@ class BestFits:
         allowed = (slack(starts) > -_TOUCHING).all(1) & (np.abs(offset(starts)) < 0.5).all(1)
         starts = starts[np.argsort(1e3 * ~allowed - height(starts))[:_SEARCHES]]
         root = np.linalg.cholesky(space.covariance)
-        peaks = [_climb(height, slack, offset, u, _rounding(height, u, root)) for u in starts]
-        if not (settled := [peak for peak in peaks if peak is not None]):
+        settled = []
+        for start in starts:
+            if (
+                peak := _climb(height, slack, offset, start, _rounding(height, start, root))
+            ) is None:
+                continue
+            settled.append((height(peak[None]).item(), peak))
+            settled.sort(key=lambda found: -found[0])
+            if len(settled) > 1 and settled[0][0] - settled[1][0] < _SAME_HEIGHT:
+                break
+        if not settled:
             raise Untrusted("the search for its highest point did not settle")
-        peak = settled[height(np.array(settled)).argmax()]
+        peak = settled[0][1]
         if (np.abs(peak - far) < _TOUCHING).any():
             raise Untrusted("the likelihood goes on rising beyond the samples")
         return peak

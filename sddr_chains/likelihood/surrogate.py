@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,13 +16,16 @@ from .marginal import Marginal, Measurement
 from .posterior import Posterior
 from .space import Space, Untrusted
 
+_REMEMBERED = 2  # So many results are kept, as a test of sub-models alternates between two.
+
 
 class Surrogate:
     """Everything here raises `Untrusted` where the column cannot be used."""
 
     def __init__(self, chain: Chain, seed: int) -> None:
         self.chain, self.seed = chain, seed
-        self._latest: dict[Target, Marginal] = {}
+        self._marginal = lru_cache(_REMEMBERED)(self._new_marginal)
+        self._measure = lru_cache(_REMEMBERED)(self._new_measurement)
 
     @cached_property
     def _fitted(self) -> Posterior | str:
@@ -54,21 +57,24 @@ class Surrogate:
 
     def measure(self, target: Target, point: Array, denominator: Reweighting) -> Measurement:
         """ln of the target's density at a point, over the posterior mean of the denominator."""
-        formulas = [axis.formula or axis.expression for axis in target.axes]
         needed = [*target.numerator.names, *denominator.names]
-        needed += [name for formula in formulas for name in formula.names]
+        needed += [name for formula in target.formulas for name in formula.names]
         if other := [name for name in needed if name not in self.chain.sampled]:
             raise Untrusted(
                 f"it is a function of the sampled parameters, and {other[0]} is not one"
             )
         if constant := [name for name in needed if name not in self.posterior.space.names]:
             raise Untrusted(f"{constant[0]} does not vary")
+        return self._measure(target, tuple(point), denominator)
+
+    def _new_marginal(self, target: Target) -> Marginal:
+        return Marginal(self.posterior, target.formulas, target.numerator.log)
+
+    def _new_measurement(
+        self, target: Target, point: tuple[float, ...], denominator: Reweighting
+    ) -> Measurement:
         with repeatably():
-            known = self._latest.pop(target, None)
-            marginal = known or Marginal(self.posterior, formulas, target.numerator.log)
-            # The last two are kept, as a test of sub-models alternates between them.
-            self._latest = dict([*self._latest.items()][-1:]) | {target: marginal}
-            return marginal.at(point, denominator.log)
+            return self._marginal(target).at(np.array(point), denominator.log)
 
 
 @contextmanager

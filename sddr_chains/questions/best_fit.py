@@ -124,7 +124,7 @@ def _domain(question: PointQuestion, prior: Prior, fixing: PointQuestion | None)
             Expression.parse(f"{quote(name)} {op} {x!r}") for op, x in ends if math.isfinite(x)
         ]
     known = (x for x in (*limits, *chain.theory_cuts) if x and set(x.names) <= set(chain.sampled))
-    formulas = [axis.formula or axis.expression for axis in fixing.target.axes] if fixing else []
+    formulas = fixing.target.formulas if fixing else []
     return Domain(tuple(dict.fromkeys(known)), formulas, fixing.inner if fixing else np.zeros(0))
 
 
