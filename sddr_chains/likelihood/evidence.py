@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..chains.convergence import check_convergence
-from ..common.errors import Doubt
 from ..uncertainty import Estimate
 from ..uncertainty.estimate import CERTAIN
 from .checks import parameter_conflict
@@ -11,7 +10,6 @@ from .space import Untrusted
 from .surrogate import Surrogate
 from .voids import Void
 
-_VOID = 3.0  # A void among the rows that is so significant is seldom chance.
 _ROUNDING = 1e-3  # A log-posterior that varies by less is flat, and shows nothing of convergence.
 _SEARCHED = 2  # Holes are looked for along so many parameters, whose widths fit worst.
 
@@ -38,11 +36,6 @@ def ln_integral(surrogate: Surrogate) -> Estimate:
     drawn = posterior.whole.u
     worst = np.argsort(-np.abs(posterior.whole.weights @ drawn**2 - 1))[:_SEARCHED]
     void = Void(posterior, space.u[:, worst], drawn[:, worst])
-    if void.sigmas < _VOID:
-        return found.noting(*doubts)
-    doubt = Doubt(
-        f"No row lies where the fit has {void.share:.1%} of its mass, so the run missed a tail or "
-        "has a limit that is not declared. The error in ln Z covers either."
-    )
     # The cells along the edge of a void hide about as much again.
-    return found.widened(2 * void.share / (1 - void.share)).noting(*doubts, doubt)
+    hidden = 2 * void.share / (1 - void.share) * void.certainty
+    return found.widened(hidden).noting(*doubts, *void.doubts)

@@ -10,14 +10,14 @@ import numpy as np
 from ..common.arrays import Array
 from .integration import Integral
 from .posterior import Posterior
-from .space import evenly
+from .space import TINY, evenly
 
 GAP_ROWS = 5  # The gap is the distance from the point to the rows, of which so many must be seen.
 _POINTS = 1500  # The two fits are compared at so many points.
 _WILD = 3.0  # Fits that are further than this from their mean count as this far.
 _UNVISITED = 4.0  # This is the error for each unit of the two fits' excess mean square difference.
 _UNHELD_GAP = 0.25  # By this gap, in standard deviations, the rows no longer hold the section.
-_ALIKE = 3.0  # Both fits then err alike, by so many times their difference.
+_ALIKE = 2.5  # Both fits then err alike, by so many times their difference.
 _DRIFT = 0.005  # Even fits that agree drift by this much for each cubed standard deviation of gap.
 _STEEPENING = 10.0  # Each unit of fall beyond a Gaussian's is uncertain by so many scatters.
 _LIGHT = 0.1  # Rows with less of the greatest weight are lost among their neighbours.
@@ -40,11 +40,14 @@ class Extrapolation:
         """For a section's typical points, given every row's offset from it and the nearest rows."""
         rows = nearest[:GAP_ROWS]
         gap = np.linalg.norm(offsets[rows[-1]])
-        excess = max(self._disagreement(points) - self._usual, 0)
-        averaged = (excess / self.space.dimension) ** 0.5  # The integral evens out the rest.
+        apart = self._disagreement(points)
+        excess = max(apart - self._usual, 0)
+        # The usual difference is spread over all the parameters, and the integral evens it out.
+        # One that is far larger lies in few of them.
+        directions = max(self.space.dimension * self._usual / (apart + TINY), 1)
         return math.hypot(
             _UNVISITED * excess,
-            _ALIKE * averaged * min(gap / _UNHELD_GAP, 1),
+            _ALIKE * (excess / directions) ** 0.5 * min(gap / _UNHELD_GAP, 1),
             _DRIFT * gap**3,
             *self._across_gap(points, offsets, rows),
             self._uncorrected(rows),

@@ -9,7 +9,6 @@ import numpy as np
 from ..common.arrays import Array, Columns
 from ..expressions import Expression
 from ..uncertainty import Estimate
-from ..uncertainty.estimate import PLAIN, SUSPECT
 from .checks import local_conflict, parameter_conflict, shape_conflict
 from .extrapolation import GAP_ROWS, Extrapolation, typical_points
 from .integration import Integral
@@ -40,8 +39,8 @@ class Measurement:
 
     `conflict` is the worst disagreement, in standard errors, and `tested_conflict` is that in the
     tested quantities' own distribution. `credibility` falls from 1 to 0 for a column that looks
-    too little like a log-posterior to be believed against the rows. `detail` is the size of any
-    feature that the column shows at the point, too narrow for a smooth fit.
+    too little like a log-posterior to be believed against the rows. `detail` is a further error,
+    from a narrow feature or a void at the point, which the positions smooth over too.
     """
 
     estimate: Estimate
@@ -69,7 +68,7 @@ class Marginal:
             posterior, self._sampled @ self._whiten, self._drawn @ self._whiten
         )
         self._void = Void(posterior, self._sampled, self._drawn)
-        self._conflict = max(parameter_conflict(posterior), self._void.sigmas)
+        self._conflict = parameter_conflict(posterior)
         self._extrapolation = Extrapolation(posterior)
         self._latest: tuple[tuple[float, ...], Integral] | None = None
 
@@ -92,25 +91,27 @@ class Marginal:
             for radius, rows, _ in _NEIGHBOURHOODS
         ]
         kernels = _kernels(distance, radii)
-        above, detail = self._corrected(section, kernels, offsets)
+        above, step = self._corrected(section, kernels, offsets)
         below = posterior.normalise(whole, self._reweighted(denominator))
         influence = above.influence - below.influence
         errors = (
             space.bootstrap.error(influence),
-            detail,  # Misfit that grows as the section nears may not have stopped growing.
             self._extrapolation.error(points, offsets, nearest),
-            *(wall.uncertain_share(section) for wall in posterior.walls),
+            *(wall.share_beyond(section, wall.blur) / 2 for wall in posterior.walls),
             posterior.unseen,
         )
         estimate = above - below + Estimate(ln_slope) + self._undecided(section, whole)
-        estimate += self._without_void(section, t)
+        void = self._without_void(section, t)
+        estimate += Estimate(void.value)
         estimate = replace(estimate, influence=space.on_chain(influence), notes=_notes(posterior))
+        estimate = estimate.noting(*self._void.doubts)
 
         drawn = _kernels(np.linalg.norm((self._drawn - t) @ self._whiten, axis=1), radii)
         local = local_conflict(posterior, kernels[:, :_COUNTED], drawn[:, :_COUNTED])
         tested = max(self._tested_conflict, local)
         conflict = max(self._conflict, tested)
-        credibility = _credibility(posterior)
+        # Misfit that grows as the section nears may not have stopped growing.
+        credibility, detail = _credibility(posterior), np.hypot(step, void.error)
         return Measurement(estimate.widened(*errors), conflict, tested, credibility, detail)
 
     def _corrected(
@@ -138,9 +139,9 @@ class Marginal:
     def _without_void(self, section: Integral, t: Array) -> Estimate:
         """What cutting out a void would add. It may be chance, or be twice as large as seen."""
         void, there = self._void, np.tile(t, (len(section.u), 1))
-        change = void.share_of(self.posterior.whole, self._drawn) - void.share_of(section, there)
-        change *= np.interp(void.sigmas, (SUSPECT, PLAIN), (0, 1))
-        return Estimate(change, abs(change))
+        changes = void.shares_of(self.posterior.whole, self._drawn) - void.shares_of(section, there)
+        change = void.certainty * changes[np.abs(changes).argmax()]
+        return Estimate(change, change).widened(void.certainty * void.share)
 
     def _ln_factor(self, factor: LnFactor, u: Array) -> Array:
         return factor(self.space.columns(u)) + np.zeros(len(u))

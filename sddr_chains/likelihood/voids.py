@@ -11,6 +11,8 @@ from itertools import product
 import numpy as np
 
 from ..common.arrays import Array
+from ..common.errors import Doubt
+from ..uncertainty.estimate import PLAIN, SUSPECT
 from .checks import LEEWAY, discounted, largest_gap
 from .integration import Integral
 from .posterior import Posterior
@@ -20,7 +22,8 @@ _CHANCE_VOID = 0.8  # The emptiest of many planes is about this many standard er
 _CELL_SIZES = (0.15, 0.3, 0.6)  # These, in standard deviations, find slits, holes and notches.
 _GRID_END = 6.0  # No chain has rows further out than so many standard deviations.
 _BLOCKS = 40  # The rows are dealt to the halves in so many blocks, each longer than their memory.
-_SHUNNED = 2.0  # A cell is shunned if it lacks so many standard errors of its visits.
+_SHUNNED = 2.0  # A cell is shunned if it lacks so many standard errors of its visits,
+_MOST_FILLED = 0.4  # and has less than this share of them. A column that is stale leaves more.
 
 
 class Void:
@@ -41,7 +44,8 @@ class Void:
         # Importance weights grow towards the tails, where one missing row leaves a large void.
         visits = min(space.visits, 1 / space.heaviest_step)
         planes = list(product(range(tested.shape[1]), range(tested.shape[1] + space.dimension)))
-        worst, empty = -np.inf, []
+        worst, empty = dict.fromkeys(_CELL_SIZES, -np.inf), []
+        self._lacking = {}  # For each size of cell, this has the worst plane and what it lacks.
         for size in _CELL_SIZES:
             side = int(2 * _GRID_END / size) + 1
             cells = _cells(tested, space.u, size), _cells(drawn, whole.u, size)
@@ -53,20 +57,35 @@ class Void:
                 )
                 score = np.maximum((due - seen) / np.sqrt(due + 1e-9) - 1, 0)[:, ::-1]
                 gap = np.sum((due - seen) * score) / np.sqrt(np.sum(due * score**2) + 1e-9)
-                if gap > worst:
-                    worst, scores = gap, [score.ravel()[place] for place in places]
-                    self._plane = i, j, size
-                    self._lacking = _lacking(seen.sum(axis=1), due.sum(axis=1)).reshape(side, side)
+                if gap > max(worst.values()):
+                    scores = [score.ravel()[place] for place in places]
+                if gap > worst[size]:
+                    lacking = _lacking(seen.sum(axis=1), due.sum(axis=1)).reshape(side, side)
+                    worst[size], self._lacking[size] = gap, (i, j, lacking)
                 empty.append(_wholly_empty(places[0] // 2, blocks, seen, due, visits))
         sigmas = largest_gap(posterior, scores[0][:, None], scores[1][:, None], LEEWAY / 2)
         share = masses[1] @ (scores[1] > 0) - masses[0] @ (scores[0] > 0)
         self.sigmas, self.share = max([(discounted(sigmas, len(empty)), float(share)), *empty])
 
-    def share_of(self, integral: Integral, tested: Array) -> float:
-        """How much of an integral lies where the rows plainly lack it."""
-        i, j, size = self._plane
-        cells = _cells(tested, integral.u, size)
-        return float(integral.weights @ self._lacking[cells[i], cells[j]])
+    @property
+    def certainty(self) -> float:
+        """This rises from 0 to 1 as the void ceases to look like chance."""
+        return float(np.interp(self.sigmas, (SUSPECT, PLAIN), (0, 1)))
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        if self.sigmas < PLAIN:
+            return []
+        cause = "the run missed a tail or has a limit that is not declared. The error covers either"
+        return [Doubt(f"No row lies where the fit has {self.share:.1%} of its mass, so {cause}.")]
+
+    def shares_of(self, integral: Integral, tested: Array) -> Array:
+        """How much of an integral lies where the rows plainly lack it, for each size of cell."""
+        shares = []
+        for size, (i, j, lacking) in self._lacking.items():
+            cells = _cells(tested, integral.u, size)
+            shares.append(integral.weights @ lacking[cells[i], cells[j]])
+        return np.array(shares)
 
 
 def _cells(tested: Array, u: Array, size: float) -> Array:
@@ -77,7 +96,8 @@ def _cells(tested: Array, u: Array, size: float) -> Array:
 
 def _lacking(seen: Array, due: Array) -> Array:
     """The share of its due visits that each shunned cell lacks."""
-    return np.where(due - seen > _SHUNNED * np.sqrt(due), 1 - seen / (due + 1e-9), 0)
+    shunned = (due - seen > _SHUNNED * np.sqrt(due)) & (seen < _MOST_FILLED * due)
+    return np.where(shunned, 1 - seen / (due + 1e-9), 0)
 
 
 def _wholly_empty(

@@ -59,6 +59,13 @@ def test_an_undeclared_cut_is_found_or_covered(name):
     assert_agrees(result, normal_ln_b01(1.6) + change, largest_error)
 
 
+def test_a_limit_that_is_nearly_a_bound_on_one_of_many_parameters():
+    x = np.random.default_rng(7).normal(size=(3000, 12))
+    x = x[x[:, 0] + 0.05 * x[:, 1] + 0.05 * x[:, 2] < 1.8]
+    result = sddr.savage_dickey(chain_of([x], [standard_normal(x)], burn_in=0), {"a": -2})
+    assert_agrees(result, normal_ln_b01(2) - stats.norm.logcdf(1.8 / 1.0025), 0.008)
+
+
 def reweighted(seed, shift, stale):
     x = np.random.default_rng(seed).normal(size=(5000, 2))
     old, new = standard_normal(x), standard_normal(x - [shift, 0])

@@ -148,4 +148,5 @@ def test_a_thin_tail_that_the_chain_never_entered():
     column = standard_normal(x[:, [0, 2]]) - (x[:, 1] / np.exp(0.3 * x[:, 0])) ** 2 / 2
     seen = (x[:, 0] < 1) | (abs(x[:, 1]) < 2.5)
     result = ask(x[seen], column[seen] - 0.3 * x[seen, 0], {"a": 2})
-    assert "disagrees with the samples" in str(result.doubts)
+    assert "No row lies" in str(result.doubts)
+    assert_agrees(result, normal_ln_b01(2), 0.15)
