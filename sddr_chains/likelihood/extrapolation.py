@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from ..common.arrays import Array
+from ..uncertainty.estimate import PLAIN
 from .integration import Integral
 from .posterior import Posterior
 from .space import TINY, evenly
@@ -21,7 +22,6 @@ _ALIKE = 2.5  # Both fits then err alike, by so many times their difference.
 _DRIFT = 0.005  # Even fits that agree drift by this much for each cubed standard deviation of gap.
 _STEEPENING = 10.0  # Each unit of fall beyond a Gaussian's is uncertain by so many scatters.
 _LIGHT = 0.1  # Rows with less of the greatest weight are lost among their neighbours.
-_SIGMAS = 3.0  # Their misfit counts once it passes so many standard errors.
 
 
 def typical_points(integral: Integral) -> Array:
@@ -79,5 +79,5 @@ class Extrapolation:
         """What the fit plainly misses by at rows too light to correct it, as in a nested run."""
         posterior, space = self.posterior, self.space
         misfit = posterior.misfit[rows] * (space.weights[rows] < _LIGHT * space.heaviest_step)
-        noise = _SIGMAS * posterior.scatter / len(rows) ** 0.5
+        noise = PLAIN * posterior.scatter / len(rows) ** 0.5
         return math.sqrt(max(misfit.mean() ** 2 - noise**2, 0))

@@ -9,6 +9,7 @@ import numpy as np
 from ..common.arrays import Array, Columns
 from ..expressions import Expression
 from ..uncertainty import Estimate
+from ..uncertainty.estimate import PLAIN
 from .checks import local_conflict, parameter_conflict, shape_conflict
 from .extrapolation import GAP_ROWS, Extrapolation, typical_points
 from .integration import Integral
@@ -25,7 +26,6 @@ _FARTHEST = 2.5  # The fit is followed for so many standard deviations beyond th
 # own standard deviations.
 _NEIGHBOURHOODS = ((1.2, 400, 2.0), (0.4, 100, 1.0), (0.13, 25, 1.0), (0.04, 25, 1.0))
 _COUNTED = 2  # So many of the widest hold enough rows for their mass to check the fit.
-_FINER = 3.0  # A smaller neighbourhood counts once it differs by so many standard errors.
 _MARGIN = 3.0  # The section goes so many σ past each parameter's rows, and more for each σ of gap.
 _DEPTH = 2.0  # Rows with a log-posterior so far below most of the section's say nothing of it.
 _CREDIBLE = (0.2, 0.35)  # Over these scatters, a column loses its say against the rows.
@@ -117,7 +117,7 @@ class Marginal:
     def _corrected(
         self, section: Integral, kernels: Array, offsets: Array
     ) -> tuple[Estimate, float]:
-        """The section, normalised by the widest neighbourhood that no smaller one contradicts.
+        """The section, normalised by the widest neighbourhood that no smaller one plainly contradicts.
 
         Also gives how far the smaller ones have moved it.
         """
@@ -130,7 +130,7 @@ class Marginal:
         first = found.value
         for closer in finer:
             step, change = closer.value - found.value, closer.influence - found.influence
-            noise = _FINER * self.space.bootstrap.error(change)
+            noise = PLAIN * self.space.bootstrap.error(change)
             share = max(1 - noise**2 / (step**2 + TINY), 0)
             found = replace(found, influence=found.influence + share * change)
             found += Estimate(share * step)

@@ -108,7 +108,8 @@ def _confirmed(
 ) -> tuple[float, Wall] | None:
     """A wall in these terms, with its clarity, if each half of the rows confirms the other's."""
     at_rows, at_draws = (evaluate(terms, u.T).T for u in (space.u, draws.u))
-    root = np.linalg.cholesky(np.atleast_2d(np.cov(at_rows.T, aweights=space.weights)))
+    # The small ridge is for a parameter with two values, whose square is linear in it.
+    root = np.linalg.cholesky(np.cov(at_rows.T, aweights=space.weights) + 1e-9 * np.eye(len(terms)))
     whiten = np.linalg.inv(root).T
     picks, counts = np.unique(evenly(draws.weights, _SEARCH_DRAWS), return_counts=True)
     z, drawn, masses = at_rows @ whiten, at_draws[picks] @ whiten, counts / _SEARCH_DRAWS
