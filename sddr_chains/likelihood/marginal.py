@@ -100,24 +100,26 @@ class Marginal:
             *(wall.share_beyond(section, wall.blur) / 2 for wall in posterior.walls),
             posterior.unseen,
         )
-        estimate = above - below + Estimate(ln_slope) + self._undecided(section, whole)
-        void = self._without_void(section, t)
-        estimate += Estimate(void.value)
-        estimate = replace(estimate, influence=space.on_chain(influence), notes=_notes(posterior))
-        estimate = estimate.noting(*self._void.doubts)
+        void = self._void.change(section, t)
+        estimate = above - below + Estimate(ln_slope + void.value) + self._undecided(section, whole)
+        notes = (*_notes(posterior), *self._void.doubts)
+        estimate = replace(estimate, influence=space.on_chain(influence), notes=notes)
 
         drawn = _kernels(np.linalg.norm((self._drawn - t) @ self._whiten, axis=1), radii)
         local = local_conflict(posterior, kernels[:, :_COUNTED], drawn[:, :_COUNTED])
         tested = max(self._tested_conflict, local)
-        conflict = max(self._conflict, tested)
-        # Misfit that grows as the section nears may not have stopped growing.
-        credibility, detail = _credibility(posterior), np.hypot(step, void.error)
-        return Measurement(estimate.widened(*errors), conflict, tested, credibility, detail)
+        return Measurement(
+            estimate.widened(*errors),
+            conflict=max(self._conflict, tested),
+            tested_conflict=tested,
+            credibility=_credibility(posterior),
+            detail=np.hypot(step, void.error),  # A step may go on growing as the section nears.
+        )
 
     def _corrected(
         self, section: Integral, kernels: Array, offsets: Array
     ) -> tuple[Estimate, float]:
-        """The section, normalised by the widest neighbourhood that no smaller one plainly contradicts.
+        """The section, normalised by the widest neighbourhood that no smaller one contradicts.
 
         Also gives how far the smaller ones have moved it.
         """
@@ -135,13 +137,6 @@ class Marginal:
             found = replace(found, influence=found.influence + share * change)
             found += Estimate(share * step)
         return found, abs(found.value - first)
-
-    def _without_void(self, section: Integral, t: Array) -> Estimate:
-        """What cutting out a void would add. It may be chance, or be twice as large as seen."""
-        void, there = self._void, np.tile(t, (len(section.u), 1))
-        changes = void.shares_of(self.posterior.whole, self._drawn) - void.shares_of(section, there)
-        change = void.certainty * changes[np.abs(changes).argmax()]
-        return Estimate(change, change).widened(void.certainty * void.share)
 
     def _ln_factor(self, factor: LnFactor, u: Array) -> Array:
         return factor(self.space.columns(u)) + np.zeros(len(u))

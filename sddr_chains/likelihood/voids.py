@@ -12,6 +12,7 @@ import numpy as np
 
 from ..common.arrays import Array
 from ..common.errors import Doubt
+from ..uncertainty import Estimate
 from ..uncertainty.estimate import PLAIN, SUSPECT
 from .checks import LEEWAY, discounted, largest_gap
 from .integration import Integral
@@ -66,6 +67,7 @@ class Void:
         sigmas = largest_gap(posterior, scores[0][:, None], scores[1][:, None], LEEWAY / 2)
         share = masses[1] @ (scores[1] > 0) - masses[0] @ (scores[0] > 0)
         self.sigmas, self.share = max([(discounted(sigmas, len(empty)), float(share)), *empty])
+        self._whole_shares = self._shares(whole, drawn)
 
     @property
     def certainty(self) -> float:
@@ -79,7 +81,13 @@ class Void:
         cause = "the run missed a tail or has a limit that is not declared. The error covers either"
         return [Doubt(f"No row lies where the fit has {self.share:.1%} of its mass, so {cause}.")]
 
-    def shares_of(self, integral: Integral, tested: Array) -> Array:
+    def change(self, section: Integral, t: Array) -> Estimate:
+        """What cutting it out adds to the ln density at t. It may be twice as large as seen."""
+        changes = self._whole_shares - self._shares(section, np.tile(t, (len(section.u), 1)))
+        change = self.certainty * changes[np.abs(changes).argmax()]
+        return Estimate(change).widened(change, self.certainty * self.share)
+
+    def _shares(self, integral: Integral, tested: Array) -> Array:
         """How much of an integral lies where the rows plainly lack it, for each size of cell."""
         shares = []
         for size, (i, j, lacking) in self._lacking.items():
