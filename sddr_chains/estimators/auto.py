@@ -53,7 +53,7 @@ def estimate(
         return plain.noting(f"The log-posterior was not used: {cause}.")
 
     fitted = found.estimate.widened(found.detail, chain.stuck_share)
-    plain = plain if plain.bound else plain.widened(found.detail)
+    plain = plain if plain.bound else plain.widened(found.credibility * found.detail)
     answer = fitted if insist or plain.bound else _weighted(plain, fitted)
     if found.conflict > SUSPECT:
         answer = _covering(answer, plain, fitted, found)

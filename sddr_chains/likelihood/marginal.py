@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..common.arrays import Array, Columns
+from ..common.errors import doubts_among
 from ..expressions import Expression
 from ..uncertainty import Estimate
 from ..uncertainty.estimate import PLAIN
@@ -48,6 +49,12 @@ class Measurement:
     tested_conflict: float
     credibility: float
     detail: float
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the rows give no reason to doubt the fit."""
+        doubted = self.conflict > PLAIN or doubts_among(self.estimate.notes)
+        return self.credibility > 0 and not doubted
 
 
 class Marginal:

@@ -44,6 +44,7 @@ def read_base_run(
         with suppress(Refusal):  # A run of another format names its own column.
             base = load(source, log_likelihood=column)
     _require_nested(base, chain, quantities, point)
+    declared, base = base.prior.marginals, _completed(base, chain)
     shared = [name for name in chain.sampled if name in base.sampled]
     marginals = {}
     for name in shared:
@@ -68,8 +69,8 @@ def read_base_run(
                 "--base and state the base model's priors with --base-prior (Python: base_priors=)."
             )
     factors = [f for f in factors if f.log_density and set(f.names or ()) <= set(shared)]
-    notes = tuple(_differences(base, chain, marginals, factors))
-    return BaseRun(_completed(base, chain), marginals, tuple(factors), notes)
+    known = {name: shape for name, shape in marginals.items() if name in declared}
+    return BaseRun(base, marginals, tuple(factors), (*_differences(base, chain, known, factors),))
 
 
 def _completed(base: Chain, extended: Chain) -> Chain:

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..common.errors import doubts_among
 from ..estimators.fit import Fit
 from ..expressions import Expression
 from ..expressions.syntax import quote
 from ..priors import Prior
 from ..priors.distributions import Normal
 from ..uncertainty import Estimate
-from ..uncertainty.estimate import PLAIN
 from .point import PointQuestion
 from .prior_density import DeclaredPrior
 from .question import Question
@@ -69,9 +67,7 @@ def _compare(question: PointQuestion, fit: Fit) -> BestFit:
         raise Untrusted("the chains lie in separate modes")
     # The fit must pass the same checks on each slice as it does for the Bayes factor.
     measured = [fit.measure(one.target, one.inner, one.models.denominator) for one in slices]
-    if any(
-        m.conflict > PLAIN or not m.credibility or doubts_among(m.estimate.notes) for m in measured
-    ):
+    if not all(each.is_sound for each in measured):
         raise Untrusted("it agrees too poorly with the samples")
     if not isinstance(question.prior, DeclaredPrior):
         raise Untrusted("the prior is known only from samples, so it cannot be taken out")
@@ -81,9 +77,8 @@ def _compare(question: PointQuestion, fit: Fit) -> BestFit:
     domains = _domain(question, models.base, question), _domain(question, models.extended, within)
     with repeatably():
         fits = BestFits(fit.surrogate.posterior, data.times(*models.denominator.data).log, *domains)
-        change = fits.delta_chi2.widened(
-            *(2 * each.estimate.widened(each.detail).error for each in measured)
-        )
+        errors = (2 * math.hypot(each.estimate.error, each.detail) for each in measured)
+        change = fits.delta_chi2.widened(*errors)
     if 0 < change.value < _TOLERANCE:
         change = replace(change, value=0.0)
     if not change.error <= _LARGEST_ERROR:

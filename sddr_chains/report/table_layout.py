@@ -245,10 +245,10 @@ class Layout:
             return [f"No result. {self.style.failure(_FOLDERS.sub('', row.failure))}"]
         priors = self._priors[self._model(row, row.result)]
         own = [f"Priors: {priors[frozenset(_prior(row.result))] or 'not recorded'}."]
-        held = HELD_BACK in row.result.notes and not {"delta_chi2", "sigma"}.isdisjoint(
-            self.columns
-        )
-        doubts = [self.style.text(_FOLDERS.sub("", x)) for x in (*row.doubts, *[HELD_BACK] * held)]
+        notes = list(row.doubts)
+        if HELD_BACK in row.result.notes and {"delta_chi2", "sigma"} & {*self.columns}:
+            notes.append(HELD_BACK)
+        doubts = [self.style.text(_FOLDERS.sub("", note)) for note in notes]
         return own + doubts if len(priors) > 1 else doubts
 
     def _model(self, row: Row, result: Result) -> str:
