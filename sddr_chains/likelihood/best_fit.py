@@ -128,19 +128,16 @@ class BestFits:
         allowed = (slack(starts) > -_TOUCHING).all(1) & (np.abs(offset(starts)) < 0.5).all(1)
         starts = starts[np.argsort(1e3 * ~allowed - height(starts))[:_SEARCHES]]
         root = np.linalg.cholesky(space.covariance)
-        settled = []
+        peak, top = None, -np.inf
         for start in starts:
-            if (
-                peak := _climb(height, slack, offset, start, _rounding(height, start, root))
-            ) is None:
-                continue
-            settled.append((height(peak[None]).item(), peak))
-            settled.sort(key=lambda found: -found[0])
-            if len(settled) > 1 and settled[0][0] - settled[1][0] < _SAME_HEIGHT:
-                break
-        if not settled:
+            found = _climb(height, slack, offset, start, _rounding(height, start, root))
+            if found is not None:
+                before, reached = top, height(found[None]).item()
+                peak, top = (found, reached) if reached > top else (peak, top)
+                if abs(reached - before) < _SAME_HEIGHT:
+                    break
+        if peak is None:
             raise Untrusted("the search for its highest point did not settle")
-        peak = settled[0][1]
         if (np.abs(peak - far) < _TOUCHING).any():
             raise Untrusted("the likelihood goes on rising beyond the samples")
         return peak
