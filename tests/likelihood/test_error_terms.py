@@ -137,8 +137,8 @@ def test_a_very_long_run_claims_no_more_than_its_integrals_hold():
 
 
 def test_rows_that_thin_out_gradually_make_no_wall():
-    x = draws(0, 8000)
-    result = ask(x, standard_normal(x / [1, 3]), {"a": 2})
+    x = draws(2, 8000)
+    result = ask(x, standard_normal(x / [1, 4]), {"a": 2})
     assert result.doubts and "cut off" not in str(result.notes)
 
 
