@@ -28,6 +28,11 @@ def std(values: Array, weights: Array) -> Array:
     return np.sqrt(weights @ (values - weights @ values) ** 2)
 
 
+def covariance(values: Array, weights: Array) -> Array:
+    """The covariance matrix of (n, d) values, even if d is one."""
+    return np.atleast_2d(np.cov(values.T, aweights=weights, ddof=0))
+
+
 def quantile(values: Array, shares: ArrayLike, weights: Array) -> Array:
     return np.quantile(values, np.asarray(shares, float), weights=weights, method="inverted_cdf")
 

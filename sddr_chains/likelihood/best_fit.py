@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from ..common.arrays import Array, Columns, quantile, std
 from ..expressions import Expression, syntax
 from ..uncertainty import Estimate
+from ..uncertainty.estimate import by_chance
 from .posterior import Posterior
 from .section import Section
 from .space import Untrusted
@@ -62,8 +63,7 @@ class BestFits:
         misfits = [np.mean(posterior.misfit[np.argsort(d)[:_NEARBY_ROWS]] ** 2) for d in distances]
         found = Estimate(each.mean(), np.ptp(each)).widened(*2 * np.sqrt(misfits))
         for omission, chance in posterior.undecided.items():
-            change = -2 * np.diff(omission.at(self.peaks))[0]
-            found += Estimate(chance * change, (chance * (1 - chance)) ** 0.5 * change)
+            found += by_chance(-2 * np.diff(omission.at(self.peaks))[0], chance)
         return found
 
     def on_a_limit(self, tested: Collection[str]) -> Array:
@@ -157,8 +157,7 @@ class BestFits:
         ln_l = ln_l + sum(omission.at_rows for omission in self.posterior.restored)
         merit = ln_l - 10 * np.sum(offsets**2, axis=1) - 1e3 * (limits(space.u) < 0).any(axis=1)
         rows = np.argsort(-merit)[:_STARTS]
-        centred = (offsets - space.weights @ offsets).T * space.weights
-        return space.u[rows] - offsets[rows] @ np.linalg.solve(centred @ offsets, centred @ space.u)
+        return space.u[rows] - offsets[rows] @ space.trend(offsets)
 
 
 def _rounding(height: Callable[[Array], Array], u: Array, root: Array) -> Array:

@@ -66,8 +66,7 @@ class Extrapolation:
         """
         space, model = self.space, self.posterior.model
         to_centre, to_rows = space.weights @ offsets, offsets[rows].mean(axis=0)
-        centred = (offsets - to_centre).T * space.weights
-        inward = to_rows @ np.linalg.solve(centred @ offsets, centred @ space.u)
+        inward = to_rows @ space.trend(offsets)
         steps = np.linspace(1, 3, 5)
         there, *path = (model(points[::10] + step * inward).mean(axis=0) for step in (0, *steps))
         bend = np.median(np.polyfit(steps, path - there, 4)[-1])

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from ..common.arrays import Array, Columns
+from ..common.arrays import Array, Columns, covariance
 from ..common.errors import doubts_among
 from ..expressions import Expression
 from ..uncertainty import Estimate
-from ..uncertainty.estimate import PLAIN
+from ..uncertainty.estimate import PLAIN, by_chance
 from .checks import local_conflict, parameter_conflict, shape_conflict
 from .extrapolation import GAP_ROWS, Extrapolation, typical_points
 from .integration import Integral
@@ -69,8 +69,8 @@ class Marginal:
         self._weights = self._reweighted(numerator)
         self._sampled = self.section(self.space.u)
         self._drawn = np.nan_to_num(self.section(posterior.whole.u))
-        covariance = np.atleast_2d(np.cov(self._sampled.T, aweights=self.space.weights, ddof=0))
-        self._whiten = np.linalg.inv(np.linalg.cholesky(covariance)).T
+        root = np.linalg.cholesky(covariance(self._sampled, self.space.weights))
+        self._whiten = np.linalg.inv(root).T
         self._tested_conflict = shape_conflict(
             posterior, self._sampled @ self._whiten, self._drawn @ self._whiten
         )
@@ -170,8 +170,7 @@ class Marginal:
                 above, below = (
                     x.times(omission.at(x.u)).values - x.values for x in (section, whole)
                 )
-                change = np.mean(above - below)
-                total += Estimate(chance * change, (chance * (1 - chance)) ** 0.5 * abs(change))
+                total += by_chance(np.mean(above - below), chance)
         return total
 
 

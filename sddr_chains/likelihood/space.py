@@ -104,6 +104,11 @@ class Space:
         terms[self._index] = influence * self.weights
         return terms / np.maximum(self._chain_weights, TINY)
 
+    def trend(self, values: Array) -> Array:
+        """The (k, d) slopes of u against k quantities that are given at each row."""
+        centred = (values - self.weights @ values).T * self.weights
+        return np.linalg.solve(centred @ values, centred @ self.u)
+
     def columns(self, u: Array, *, clip: bool = True) -> dict[str, Array]:
         """The physical values of (n, d) points, by name. Clipping keeps them within the bounds."""
         u = np.clip(u, self.bounds[0] + _ROUNDING, self.bounds[1] - _ROUNDING) if clip else u

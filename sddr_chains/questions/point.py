@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..chains.target import Target
-from ..common.arrays import Array, quantile, std
+from ..common.arrays import Array, covariance, quantile, std
 from ..common.errors import Refusal
 from ..estimators.fit import Fit
 from ..priors.distributions import number
@@ -50,8 +50,8 @@ class PointQuestion(Question):
                 f"The added data rule out {self.base_model}, so there is nothing to test."
             )
         tested = self.target.values(self.chain)
-        covariance = np.atleast_2d(np.cov(tested.T, aweights=self.chain.weights, ddof=0))
-        offsets = np.linalg.solve(np.linalg.cholesky(covariance), (tested - self.inner).T)
+        root = np.linalg.cholesky(covariance(tested, self.chain.weights))
+        offsets = np.linalg.solve(root, (tested - self.inner).T)
         distance = np.linalg.norm(offsets, axis=0)
         pairs = zip(self.values, self.target.axes, strict=True)
         at_zero = all(value in (0, axis.low, axis.high) for value, axis in pairs)

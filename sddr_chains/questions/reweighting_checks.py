@@ -7,7 +7,7 @@ import numpy as np
 
 from ..chains import Chain
 from ..chains.target import Reweighting
-from ..common.arrays import Array, Columns, kish_size, quantile, std
+from ..common.arrays import Array, Columns, covariance, kish_size, quantile, std
 from ..common.errors import Refusal
 from ..priors import Distribution, Prior
 from ..priors.distributions import LogUniform
@@ -80,14 +80,14 @@ def near_slice(
     They are the nearest by `offsets` from the point, moved onto it along a linear trend.
     """
     weights = chain.weights * ratio
-    covariance = np.atleast_2d(np.cov(offsets.T, aweights=weights, ddof=0))
-    order = np.argsort(np.sum(offsets @ np.linalg.pinv(covariance, 0) * offsets, axis=1))
+    matrix = covariance(offsets, weights)
+    order = np.argsort(np.sum(offsets @ np.linalg.pinv(matrix, 0) * offsets, axis=1))
     ratio = ratio.copy()
     ratio[order[np.searchsorted(np.cumsum(weights[order]), _NEIGHBOURS) + 1 :]] = 0
     ratio /= chain.weights @ ratio
     root = np.sqrt(chain.weights * ratio)[:, None]
     values = np.column_stack(list(columns.values()))
-    design = np.column_stack([np.ones(len(chain)), offsets / np.sqrt(np.diag(covariance))])
+    design = np.column_stack([np.ones(len(chain)), offsets / np.sqrt(np.diag(matrix))])
     trend = np.linalg.lstsq(design * root, values * root)[0][1:]
     return ratio, dict(zip(columns, (values - design[:, 1:] @ trend).T, strict=True))
 

@@ -118,6 +118,11 @@ class Estimate:
         return min(6, max(0, 1 - math.floor(math.log10(self.error / 0.355))))
 
 
+def by_chance(change: float, chance: float) -> Estimate:
+    """A change that applies with some probability: its mean and standard deviation."""
+    return Estimate(chance * change, (chance * (1 - chance)) ** 0.5 * abs(change))
+
+
 def ln_sum(terms: Sequence[Estimate]) -> Estimate:
     """ln of a sum, from the independent logarithms of its terms. Some may be upper bounds."""
     largest = max(terms, key=lambda term: term.central)
